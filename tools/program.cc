@@ -34,6 +34,7 @@ struct CommonFlags {
         {"--threads", &threads, "How many to use (default: all cores)", "N"},
         {"--no_cache", &no_cache, "Neither read nor write the op stats cache"},
         {"--strict", &session.strict, "Fail on damage that could be survived"},
+        {"--salvage", &session.salvage, "Use what is whole in a cut file, and skip bad hosts"},
         {"--quiet", &quiet, "Print no notes or warnings"},
         {"PATH", &paths,
          "Captures, a folder of them, a folder above (its newest session), or - for standard "

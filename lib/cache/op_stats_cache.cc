@@ -1,6 +1,5 @@
 #include "cache/op_stats_cache.h"
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "base/output.h"
@@ -12,19 +11,6 @@ namespace xprof_tools {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-std::string UserCacheFolder() {
-  if (const std::string base = Environment("XDG_CACHE_HOME"); base.starts_with('/')) {
-    return Cat(base, "/xprof-tools");
-  }
-  const std::string home = Environment("HOME");
-  return home.empty() ? "" : Cat(home, "/.cache/xprof-tools");
-}
 
 absl::Status WriteEntry(const std::string& path, std::string_view entry) {
   if (const fs::path folder = fs::path(path).parent_path(); !folder.empty()) {
@@ -49,26 +35,6 @@ absl::Status Store(const std::vector<std::string>& paths, const EntrySource& sou
 }
 
 }  // namespace
-
-std::vector<std::string> CacheEntryPaths(const std::string& capture_path, const std::string& stem) {
-  if (capture_path == "-" || capture_path == "/dev/stdin" || capture_path.starts_with("/dev/fd/") ||
-      capture_path.starts_with("/proc/")) {
-    return {};
-  }
-  std::vector<std::string> paths;
-  std::string folder = Environment("XPROF_TOOLS_CACHE_DIR");
-  if (folder.empty()) {
-    paths.push_back(fs::path(capture_path).replace_filename(Cat(stem, kCacheEntrySuffix)));
-    folder = UserCacheFolder();
-  }
-  std::error_code error;
-  const fs::path whole_path = fs::weakly_canonical(fs::absolute(capture_path, error), error);
-  if (!folder.empty() && !error) {
-    paths.push_back(Cat(folder, "/", stem.substr(0, 128), ".", Checksum(whole_path.native()),
-                        kCacheEntrySuffix));
-  }
-  return paths;
-}
 
 absl::StatusOr<OpStats> CachedOpStats(const std::vector<std::string>& entry_paths,
                                       InputBytes& capture,

@@ -5,6 +5,7 @@
 #include "analysis/capture_health.h"
 #include "analysis/op_stats/merge.h"
 #include "base/text.h"
+#include "cache/entry_paths.h"
 #include "cache/op_stats_cache.h"
 #include "read/capture_file.h"
 
@@ -14,6 +15,13 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(const std::vector<std::st
                                                        const SessionOptions& options,
                                                        Workers& workers, Diagnostics& diagnostics) {
   ASSIGN_OR_RETURN(std::vector<HostFile> files, FindSession(paths, diagnostics));
+  return OpenFiles(std::move(files), options, workers, diagnostics);
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Session::OpenFiles(std::vector<HostFile> files,
+                                                            const SessionOptions& options,
+                                                            Workers& workers,
+                                                            Diagnostics& diagnostics) {
   std::vector<std::string> names;
   names.reserve(files.size());
   for (const HostFile& file : files) names.push_back(file.name);
@@ -36,7 +44,7 @@ Session::Session(std::vector<HostFile> files, SessionOptions options, Workers& w
 
 absl::Status Session::OpenBytes(Host& host) {
   if (host.bytes) return absl::OkStatus();
-  ASSIGN_OR_RETURN(host.bytes, InputBytes::Open(host.file.path));
+  ASSIGN_OR_RETURN(host.bytes, OpenHostFile(host.file));
   return absl::OkStatus();
 }
 
@@ -70,11 +78,9 @@ absl::StatusOr<OpStats> Session::HostOpStats(size_t host) {
     ASSIGN_OR_RETURN(const auto capture, OpenHost(host));
     return BuildOpStats(*capture, workers_);
   };
-  ASSIGN_OR_RETURN(
-      OpStats stats,
-      CachedOpStats(options_.use_cache ? CacheEntryPaths(file.path, CaptureStem(file.path))
-                                       : std::vector<std::string>(),
-                    *bytes, build, workers_, diagnostics_));
+  ASSIGN_OR_RETURN(OpStats stats, CachedOpStats(options_.use_cache ? CacheEntryPaths(file)
+                                                                   : std::vector<std::string>(),
+                                                *bytes, build, workers_, diagnostics_));
   Report(hosts_[host], stats.diagnostics);
   if (hosts_.size() > 1 && bytes->stamp()) hosts_[host].bytes = nullptr;
   return stats;

@@ -36,6 +36,7 @@ struct Folder {
   std::vector<std::string> captures;  // In bytewise order, as are the folders.
   std::vector<std::string> folders;
   int64_t newest_ns = 0;
+  absl::Status status;
 };
 
 absl::StatusOr<Folder> ListFolder(const std::string& path) {
@@ -63,7 +64,7 @@ absl::StatusOr<Folder> ListFolder(const std::string& path) {
 }
 
 // In path order. Links are followed, and each folder is entered once.
-std::vector<Folder> SessionsBelow(const Folder& top, Diagnostics& diagnostics) {
+std::vector<Folder> SessionsBelow(const Folder& top) {
   std::vector<Folder> sessions;
   std::set<FileIdentity> seen;
   const auto first_visit = [&](const std::string& path) {
@@ -78,7 +79,7 @@ std::vector<Folder> SessionsBelow(const Folder& top, Diagnostics& diagnostics) {
     if (!first_visit(path)) continue;
     absl::StatusOr<Folder> folder = ListFolder(path);
     if (!folder.ok()) {
-      diagnostics.Add(Severity::kWarning, "folder_skipped", std::string(folder.status().message()));
+      sessions.push_back({.path = path, .status = folder.status()});
       continue;
     }
     pending.insert(pending.end(), folder->folders.rbegin(), folder->folders.rend());
@@ -91,7 +92,12 @@ absl::StatusOr<std::vector<std::string>> CapturesOfFolder(const std::string& pat
                                                           Diagnostics& diagnostics) {
   ASSIGN_OR_RETURN(const Folder folder, ListFolder(path));
   if (!folder.captures.empty()) return folder.captures;
-  const std::vector<Folder> sessions = SessionsBelow(folder, diagnostics);
+  std::vector<Folder> sessions = SessionsBelow(folder);
+  std::erase_if(sessions, [&](const Folder& each) {
+    if (each.status.ok()) return false;
+    diagnostics.Add(Severity::kWarning, "folder_skipped", std::string(each.status.message()));
+    return true;
+  });
   if (sessions.empty()) {
     return FileError(path == "." ? "the current folder" : path,
                      "no capture (*.xplane.pb) is in it or below it. Profilers write them to "
@@ -166,6 +172,48 @@ absl::StatusOr<std::vector<HostFile>> FindSession(const std::vector<std::string>
     }
   }
   return hosts;
+}
+
+absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std::string>& paths,
+                                                          Diagnostics& diagnostics) {
+  if (paths.empty()) return FindAllSessions({"."}, diagnostics);
+  std::vector<SessionFiles> sessions;
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) {
+      files.push_back(path);
+      continue;
+    }
+    ASSIGN_OR_RETURN(const Folder top, ListFolder(path));
+    std::vector<Folder> found = SessionsBelow(top);
+    if (!top.captures.empty()) found.insert(found.begin(), top);
+    if (found.empty()) return CapturesOfFolder(path, diagnostics).status();
+    for (const Folder& folder : found) {
+      SessionFiles session{folder.path, {}, {}, folder.status};
+      if (folder.path != path)
+        session.relative_path = fs::path(folder.path).lexically_relative(path);
+      if (folder.status.ok()) {
+        ASSIGN_OR_RETURN(session.hosts, FindSession({folder.path}, diagnostics));
+      }
+      sessions.push_back(std::move(session));
+    }
+  }
+  if (!files.empty()) {
+    ASSIGN_OR_RETURN(std::vector<HostFile> hosts, FindSession(files, diagnostics));
+    sessions.insert(sessions.begin(), {files[0], {}, std::move(hosts)});
+  }
+  return sessions;
+}
+
+absl::StatusOr<std::shared_ptr<InputBytes>> OpenHostFile(const HostFile& file) {
+  return InputBytes::Open(file.path);
+}
+
+uint64_t ExpectedCaptureBytes(const HostFile& file) {
+  std::error_code error;
+  const uint64_t bytes = fs::file_size(file.path, error);
+  return error ? 0 : bytes;
 }
 
 }  // namespace xprof_tools
