@@ -15,6 +15,7 @@ BUILDS_ON: dict[str, list[str]] = {
     "views": ["analysis", "result"],
     "write": ["result"],
     "convert": ["cache", "views", "write"],
+    "workflows": ["convert"],
 }
 
 

@@ -1,9 +1,9 @@
-add_library(xprof_tools_program STATIC program.cc)
+add_library(xprof_tools_program STATIC program.cc many_sessions.cc tool_flags.cc)
 target_include_directories(xprof_tools_program PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(xprof_tools_program PRIVATE XPROF_TOOLS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(xprof_tools_program PUBLIC xprof_tools_convert PRIVATE CLI11::CLI11)
+target_link_libraries(xprof_tools_program PUBLIC xprof_tools_workflows PRIVATE CLI11::CLI11)
 
-foreach(name IN ITEMS tools convert)
+foreach(name IN ITEMS tools convert cache)
   add_executable(xprof-${name} xprof_${name}.cc)
   target_link_libraries(xprof-${name} PRIVATE xprof_tools_program)
   link_as_program(xprof-${name})

@@ -10,6 +10,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/lost_pages.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -28,7 +29,7 @@ struct CommonFlags {
   bool no_cache = false;
   bool quiet = false;
 
-  std::vector<Flag> Describe() {
+  std::vector<Flag> Describe(const Command& command) {
     return {
         {"--host", &session.hosts, "Only these hosts, by the stems of their files", "NAME,..."},
         {"--threads", &threads, "How many to use (default: all cores)", "N"},
@@ -37,8 +38,11 @@ struct CommonFlags {
         {"--salvage", &session.salvage, "Use what is whole in a cut file, and skip bad hosts"},
         {"--quiet", &quiet, "Print no notes or warnings"},
         {"PATH", &paths,
-         "Captures, a folder of them, a folder above (its newest session), or - for standard "
-         "input (default: the current folder)"},
+         Cat("Captures, a folder of them, ",
+             command.takes_all_sessions
+                 ? "or a folder above (all its sessions)"
+                 : "a folder above (its newest session), or - for standard input",
+             " (default: the current folder)")},
     };
   }
 };
@@ -108,12 +112,24 @@ void ExitOnLostMapping(int /*signal*/) {
   _exit(kCannotReadOrWrite);
 }
 
+void SurviveLostMapping(int signal, siginfo_t* fault, void* /*context*/) {
+  if (!ReplaceLostMapping(fault->si_addr)) ExitOnLostMapping(signal);
+}
+
 int RunCommand(std::string_view program, const Command& command, const CLI::App& app,
                CommonFlags& common) {
   common.session.use_cache = !common.no_cache;
   Workers workers(common.threads > 0 ? std::min(common.threads, kMostThreads) : AvailableCores());
   Diagnostics diagnostics;
   Context context{common.paths, common.session, {}, workers, diagnostics};
+  context.quiet = common.quiet;
+  context.program = program;
+  if (command.takes_all_sessions) {
+    struct sigaction action {};
+    action.sa_sigaction = SurviveLostMapping;
+    action.sa_flags = SA_SIGINFO;
+    sigaction(SIGBUS, &action, nullptr);
+  }
   for (const CLI::Option* option : app.parse_order()) {
     if (!option->get_lnames().empty()) context.given_flags.push_back(option->get_lnames()[0]);
   }
@@ -121,9 +137,7 @@ int RunCommand(std::string_view program, const Command& command, const CLI::App&
   const absl::Status status = command.run(context);
   if (absl::IsCancelled(status)) return 0;
   for (const Diagnostic& diagnostic : diagnostics.all()) {
-    if (common.quiet || Contains(std::string(status.message()), diagnostic.message)) continue;
-    Say(program,
-        diagnostic.severity == Severity::kNote ? "note: " : "warning: ", diagnostic.message);
+    if (!Contains(std::string(status.message()), diagnostic.message)) context.Tell(diagnostic);
   }
   if (status.ok()) return context.exit_status;
   Say(program, "error: ", std::string(status.message()));
@@ -142,7 +156,7 @@ int ParseAndRun(const Program& program, int argc, char** argv) {
   for (const Command& command : program.commands) {
     apps.push_back(command.name.empty() ? &app : app.add_subcommand(command.name, command.summary));
     for (const Flag& flag : command.flags) AddFlag(flag, *apps.back());
-    for (const Flag& flag : common.Describe()) AddFlag(flag, *apps.back());
+    for (const Flag& flag : common.Describe(command)) AddFlag(flag, *apps.back());
     apps.back()->footer(Cat("Examples:\n", command.examples));
     all_examples += command.examples;
   }
@@ -166,6 +180,15 @@ int ParseAndRun(const Program& program, int argc, char** argv) {
 }
 
 }  // namespace
+
+void Context::Say(std::string_view kind, std::string_view message) const {
+  xprof_tools::Say(program, kind, message);
+}
+
+void Context::Tell(const Diagnostic& diagnostic) const {
+  if (quiet) return;
+  Say(diagnostic.severity == Severity::kNote ? "note: " : "warning: ", diagnostic.message);
+}
 
 int Run(const Program& program, int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);

@@ -30,6 +30,13 @@ struct Context {
   Workers& workers;
   Diagnostics& diagnostics;
   int exit_status = 0;  // 1 tells of a finding.
+  bool quiet = false;
+  std::string_view program;
+
+  // A line on standard error. `kind` is such as "error: ".
+  void Say(std::string_view kind, std::string_view message) const;
+  // The same, unless the call is quiet.
+  void Tell(const Diagnostic& diagnostic) const;
 
   absl::StatusOr<std::unique_ptr<Session>> OpenSession() const {
     return Session::Open(paths, session_options, workers, diagnostics);
@@ -42,6 +49,9 @@ struct Command {
   std::string examples;
   std::vector<Flag> flags;  // Beside the paths and the flags that every command has.
   std::function<absl::Status(Context&)> run;
+  // It works on every session below its paths, and finds out itself which captures changed under
+  // it.
+  bool takes_all_sessions = false;
 };
 
 struct Program {

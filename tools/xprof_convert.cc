@@ -1,12 +1,12 @@
 // xprof-convert: gives the answer of one or more tools for a session.
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
 #include "convert/convert.h"
 #include "program.h"
+#include "tool_flags.h"
 
 namespace xprof_tools {
 namespace {
@@ -20,41 +20,8 @@ struct Flags {
   ToolOptions tool;
 };
 
-std::string ToolHelp() {
-  std::string help = "\nTools:\n";
-  for (const Tool& tool : AllTools()) {
-    Append(help, "  ", tool.name, std::string(26 - tool.name.size(), ' '), tool.summary, "\n");
-  }
-  return help;
-}
-
-bool Takes(const Tool& tool, std::string_view option) {
-  const auto options = Split(tool.options, " ");
-  return std::find(options.begin(), options.end(), option) != options.end();
-}
-
-// An option that none of the chosen tools reads would be ignored without a word.
-absl::Status CheckOptionsApply(const std::vector<const Tool*>& tools, const Context& context) {
-  for (const std::string& flag : context.given_flags) {
-    std::vector<std::string_view> takers;
-    for (const Tool& tool : AllTools()) {
-      if (Takes(tool, flag)) takers.push_back(tool.name);
-    }
-    if (takers.empty() ||
-        std::any_of(tools.begin(), tools.end(), [&](auto* tool) { return Takes(*tool, flag); })) {
-      continue;
-    }
-    return UsageError(Cat("--", flag, " is an option of ", Join(takers, " and ")));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::vector<const Tool*>> ChosenTools(const Flags& flags) {
-  std::vector<const Tool*> tools;
-  for (const std::string& name : flags.tools) {
-    ASSIGN_OR_RETURN(const Tool* tool, FindTool(name));
-    if (std::find(tools.begin(), tools.end(), tool) == tools.end()) tools.push_back(tool);
-  }
+  ASSIGN_OR_RETURN(std::vector<const Tool*> tools, FindTools(flags.tools));
   if (tools.empty()) return UsageError(Cat("choose a tool with --tool, from: ", ToolNames()));
   if (!flags.output.empty() && !flags.output_dir.empty()) {
     return UsageError("give either -o or --output_dir");
@@ -97,8 +64,7 @@ absl::Status RunConvert(const Flags& flags, Context& context) {
 }
 
 Command ConvertCommand(Flags& flags) {
-  ToolOptions& tool = flags.tool;
-  return {
+  Command command = {
       .examples =
           Cat("  xprof-convert --tool=overview_page --format=table logs/\n"
               "  xprof-convert --tool=op_profile --group_by=category --format=table --top=5\n"
@@ -113,31 +79,11 @@ Command ConvertCommand(Flags& flags) {
               {"--output_dir", &flags.output_dir, "Write a file for each tool here", "DIR"},
               {"--top", &flags.top, "table, csv: only the first rows, or children of each node",
                "N"},
-              {"--group_by", &tool.group_by,
-               "op_profile: program (default), category or provenance", "WHAT"},
-              {"--module_name", &tool.module_name,
-               "memory_viewer, graph_viewer: one of `xprof-tools modules`", "NAME"},
-              {"--memory_space", &tool.memory_space,
-               "memory_viewer: 0 (HBM, the default) or another", "N"},
-              {"--type", &tool.type,
-               "graph_viewer: short_txt (default), long_txt, pb, pbtxt or graph", "TYPE"},
-              {"--show_metadata", &tool.show_metadata,
-               "graph_viewer: add op names and source lines to the text"},
-              {"--node_name", &tool.node_name,
-               "graph_viewer: the instruction that a graph is around", "NAME"},
-              {"--graph_width", &tool.graph_width,
-               "graph_viewer: how far a graph reaches (default: 3)", "N"},
-              {"--start_time_ms", &tool.start_time_ms, "traces: only events that end after this",
-               "MS"},
-              {"--end_time_ms", &tool.end_time_ms, "traces: only events that start before this",
-               "MS"},
-              {"--min_duration_us", &tool.min_duration_us, "traces: only events this long", "US"},
-              {"--planes", &tool.planes, "traces: only planes with this in their name", "TEXT,..."},
-              {"--resolution", &tool.resolution,
-               "trace_viewer@: thin a large trace to this many pixels (default: 0, keep all)", "N"},
           },
       .run = [&flags](Context& context) { return RunConvert(flags, context); },
   };
+  for (Flag& flag : ToolFlags(flags.tool)) command.flags.push_back(std::move(flag));
+  return command;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "base/lost_pages.h"
 #include "base/wire.h"
 
 namespace xprof_tools {
@@ -42,6 +43,7 @@ absl::StatusOr<std::shared_ptr<InputBytes>> InputBytes::Open(const std::string& 
     input->data_ = {static_cast<const char*>(block), size};
     input->mapped_bytes_ = padded;
     if (mmap(block, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.number(), 0) != MAP_FAILED) {
+      WatchMapping(input->data_, status.st_ino);
       return input;
     }
     // Some network file systems cannot map, but can read.
@@ -62,7 +64,9 @@ std::shared_ptr<InputBytes> InputBytes::Hold(std::string bytes) {
 }
 
 InputBytes::~InputBytes() {
-  if (mapped_bytes_ > 0) munmap(const_cast<char*>(data_.data()), mapped_bytes_);
+  if (mapped_bytes_ == 0) return;
+  ForgetMapping(data_.data());
+  munmap(const_cast<char*>(data_.data()), mapped_bytes_);
 }
 
 void InputBytes::Release(std::string_view part) const {
@@ -75,6 +79,7 @@ void InputBytes::Release(std::string_view part) const {
 }
 
 bool InputBytes::HasChanged() const {
+  if (HasLostPages(data_.data())) return true;
   struct stat status {};
   return stamp_ && (stat(path_.c_str(), &status) != 0 || StampOf(status) != *stamp_);
 }

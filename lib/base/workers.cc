@@ -11,6 +11,7 @@
 #include <system_error>
 #include <thread>
 
+#include "base/container.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -36,14 +37,8 @@ std::string FirstLine(const std::string& path) {
 int ContainerCores() {
   int cores = CoresOfQuota(Cat(FirstLine("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"), " ",
                                FirstLine("/sys/fs/cgroup/cpu/cpu.cfs_period_us")));
-  const std::string groups = ReadSmallFile("/proc/self/cgroup").value_or("");
-  for (std::string_view group : Split(groups, "\n")) {
-    if (!group.starts_with("0::/")) continue;
-    // Any group above ours may hold the limit.
-    for (group.remove_prefix(3);; group = group.substr(0, group.rfind('/'))) {
-      cores = std::min(cores, CoresOfQuota(FirstLine(Cat("/sys/fs/cgroup", group, "/cpu.max"))));
-      if (group.size() <= 1) break;
-    }
+  for (const std::string& group : ControlGroupFolders()) {
+    cores = std::min(cores, CoresOfQuota(FirstLine(Cat(group, "/cpu.max"))));
   }
   return cores;
 }

@@ -34,7 +34,47 @@ absl::Status Store(const std::vector<std::string>& paths, const EntrySource& sou
   return first_failure;
 }
 
+struct Lookup {
+  CacheState state = CacheState::kMissing;
+  std::string entry;         // If it is fresh.
+  std::string content_hash;  // If the lookup came to know it.
+};
+
+Lookup LookUp(const std::vector<std::string>& entry_paths, InputBytes& capture, Workers& workers) {
+  Lookup found;
+  const FileStamp stamp = capture.stamp().value_or(FileStamp());
+  std::vector<std::pair<std::string, EntrySource>> candidates;
+  for (const std::string& path : entry_paths) {
+    std::optional<std::string> entry = ReadSmallFile(path);
+    if (!entry) continue;
+    found.state = CacheState::kStale;
+    const std::optional<EntrySource> recorded = DecodeEntrySource(*entry);
+    if (!recorded || recorded->stamp.size != stamp.size) continue;
+    if (recorded->stamp == stamp) {
+      return {CacheState::kFresh, *std::move(entry), recorded->content_hash};
+    }
+    candidates.emplace_back(*std::move(entry), *recorded);
+  }
+  if (!candidates.empty()) found.content_hash = ContentHasher(capture).Finish(workers);
+  for (auto& [entry, recorded] : candidates) {
+    if (recorded.content_hash != found.content_hash) continue;
+    return {CacheState::kFreshByContent, std::move(entry), found.content_hash};
+  }
+  return found;
+}
+
 }  // namespace
+
+CacheState CheckCache(const std::vector<std::string>& entry_paths, InputBytes& capture,
+                      Workers& workers) {
+  return LookUp(entry_paths, capture, workers).state;
+}
+
+std::string CaptureHash(const std::vector<std::string>& entry_paths, InputBytes& capture,
+                        Workers& workers) {
+  std::string hash = LookUp(entry_paths, capture, workers).content_hash;
+  return hash.empty() ? ContentHasher(capture).Finish(workers) : hash;
+}
 
 absl::StatusOr<OpStats> CachedOpStats(const std::vector<std::string>& entry_paths,
                                       InputBytes& capture,
@@ -42,38 +82,30 @@ absl::StatusOr<OpStats> CachedOpStats(const std::vector<std::string>& entry_path
                                       Workers& workers, Diagnostics& diagnostics) {
   if (entry_paths.empty() || !capture.stamp()) return build();
   const FileStamp stamp = *capture.stamp();
-  EntrySource source{capture.stamp_is_settled() ? stamp : FileStamp{stamp.size}};
-  ContentHasher hasher(capture);
-
-  std::vector<std::pair<std::string, EntrySource>> candidates;
-  for (const std::string& path : entry_paths) {
-    std::string entry = ReadSmallFile(path).value_or("");
-    const std::optional<EntrySource> recorded = DecodeEntrySource(entry);
-    if (!recorded || recorded->stamp.size != stamp.size) continue;
-    if (recorded->stamp != stamp) {
-      candidates.emplace_back(std::move(entry), *recorded);
-    } else if (std::optional<OpStats> stats = DecodeEntryStats(entry)) {
-      return *std::move(stats);
-    }
-  }
-  // A capture that was copied or touched is known by its content.
-  for (const auto& [entry, recorded] : candidates) {
-    if (source.content_hash.empty()) source.content_hash = hasher.Finish(workers);
-    if (recorded.content_hash != source.content_hash) continue;
-    std::optional<OpStats> stats = DecodeEntryStats(entry);
-    if (!stats) continue;
+  const bool is_settled = capture.stamp_is_settled();
+  const Lookup found = LookUp(entry_paths, capture, workers);
+  EntrySource source{is_settled ? stamp : FileStamp{stamp.size}, found.content_hash};
+  if (auto stats = found.entry.empty() ? std::nullopt : DecodeEntryStats(found.entry)) {
     // The new stamp spares the next call this read. The old entry still serves if that fails.
-    if (capture.stamp_is_settled()) Store(entry_paths, source, *stats).IgnoreError();
+    if (found.state == CacheState::kFreshByContent && is_settled && !capture.HasChanged()) {
+      Store(entry_paths, source, *stats).IgnoreError();
+    }
     return *std::move(stats);
   }
 
+  // A file this new can change and keep its stamp, which only a hash before and after shows.
+  if (!is_settled && source.content_hash.empty()) {
+    source.content_hash = ContentHasher(capture).Finish(workers);
+  }
+  ContentHasher hasher(capture);
   ASSIGN_OR_RETURN(OpStats stats, build());
-  if (source.content_hash.empty()) source.content_hash = hasher.Finish(workers);
-  if (capture.HasChanged()) return stats;
+  const std::string hash = hasher.Finish(workers);
+  if (capture.HasChanged() || (!is_settled && hash != source.content_hash)) return stats;
+  source.content_hash = hash;
   if (const absl::Status status = Store(entry_paths, source, stats); !status.ok()) {
     diagnostics.Add(Severity::kWarning, "cache_not_written",
                     Cat(std::string(status.message()),
-                        ". The answer stands, but is not cached; XPROF_TOOLS_CACHE_DIR names "
+                        ". The op stats are not cached; XPROF_TOOLS_CACHE_DIR names "
                         "another place for the cache."));
   }
   return stats;

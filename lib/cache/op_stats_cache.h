@@ -18,4 +18,19 @@ absl::StatusOr<OpStats> CachedOpStats(const std::vector<std::string>& entry_path
                                       absl::FunctionRef<absl::StatusOr<OpStats>()> build,
                                       Workers& workers, Diagnostics& diagnostics);
 
+enum class CacheState {
+  kFresh,
+  kFreshByContent,  // The capture was copied or touched. CachedOpStats() would renew the entry.
+  kStale,           // Also an entry that is damaged, or of another version.
+  kMissing,
+};
+
+// Writes nothing, and reads the capture only if its stamp does not settle the matter.
+CacheState CheckCache(const std::vector<std::string>& entry_paths, InputBytes& capture,
+                      Workers& workers);
+
+// The hash of a capture's bytes. An entry with its stamp spares reading them.
+std::string CaptureHash(const std::vector<std::string>& entry_paths, InputBytes& capture,
+                        Workers& workers);
+
 }  // namespace xprof_tools

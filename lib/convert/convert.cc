@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "convert/listings.h"
 #include "write/csv.h"
 #include "write/json.h"
 #include "write/terminal.h"
@@ -81,14 +82,21 @@ absl::Status CheckRequest(const Tool& tool, const ConvertOptions& options) {
 absl::Status Convert(Session& session, const Tool& tool, const ConvertOptions& options,
                      Output& output) {
   if (tool.takes_one_host && session.host_count() > 1) {
-    std::vector<std::string_view> names;
-    for (size_t host = 0; host < session.host_count(); ++host) {
-      names.push_back(session.host_name(host));
-    }
-    return UsageError(Cat(tool.name, " takes one host. Choose it with --host, from: ",
-                          Join(names, ", "), "; or get a file for each with --output_dir"));
+    return UsageError(Cat(
+        tool.name, " takes one host. Choose it with --host, from: ", Join(HostNames(session), ", "),
+        "; or get a file for each with --output_dir"));
   }
   return ConvertHost(session, tool, options, 0, output);
+}
+
+std::vector<std::string> OutputFileNames(const Tool& tool, const ConvertOptions& options,
+                                         std::span<const std::string> host_names) {
+  const std::string_view extension = Extension(tool, options);
+  if (!tool.takes_one_host || host_names.size() == 1) return {Cat(tool.name, ".", extension)};
+  std::vector<std::string> names;
+  for (const std::string& host : host_names)
+    names.push_back(Cat(tool.name, ".", host, ".", extension));
+  return names;
 }
 
 absl::Status ConvertToFolder(Session& session, std::span<const Tool* const> tools,
@@ -96,11 +104,9 @@ absl::Status ConvertToFolder(Session& session, std::span<const Tool* const> tool
   RETURN_IF_ERROR(MakeFolders(folder));
   absl::Status first_failure;
   for (const Tool* tool : tools) {
-    const size_t files = tool->takes_one_host ? session.host_count() : 1;
-    for (size_t host = 0; host < files; ++host) {
-      const std::string path =
-          Cat(folder, "/", tool->name, files > 1 ? Cat(".", session.host_name(host)) : "", ".",
-              Extension(*tool, options));
+    const std::vector<std::string> files = OutputFileNames(*tool, options, HostNames(session));
+    for (size_t host = 0; host < files.size(); ++host) {
+      const std::string path = Cat(folder, "/", files[host]);
       const absl::Status status = ConvertToFile(session, *tool, options, host, path);
       if (!status.ok() && !first_failure.ok() && status != first_failure) {
         session.diagnostics().Add(Severity::kWarning, "tool_failed",

@@ -30,8 +30,12 @@ absl::Status CheckRequest(const Tool& tool, const ConvertOptions& options);
 absl::Status Convert(Session& session, const Tool& tool, const ConvertOptions& options,
                      Output& output);
 
-// Writes <tool>.<extension> for each tool; <tool>.<host>.<extension> where a tool takes one of
-// several hosts. A tool that fails does not stop the others; the first failure is returned.
+// <tool>.<extension>; or <tool>.<host>.<extension> for each host, where a tool takes one of
+// several.
+std::vector<std::string> OutputFileNames(const Tool& tool, const ConvertOptions& options,
+                                         std::span<const std::string> host_names);
+
+// Writes those files. A tool that fails does not stop the others; the first failure is returned.
 absl::Status ConvertToFolder(Session& session, std::span<const Tool* const> tools,
                              const ConvertOptions& options, const std::string& folder);
 

@@ -8,6 +8,12 @@
 
 namespace xprof_tools {
 
+std::vector<std::string> HostNames(const Session& session) {
+  std::vector<std::string> names(session.host_count());
+  for (size_t host = 0; host < names.size(); ++host) names[host] = session.host_name(host);
+  return names;
+}
+
 absl::StatusOr<std::vector<std::string>> ListToolNames(Session& session, bool all) {
   ASSIGN_OR_RETURN(const auto first_host, session.OpenHost(0));
   // The others do not change the list, but no tool would work if one of them is unreadable.
@@ -23,12 +29,10 @@ absl::StatusOr<std::vector<std::string>> ListToolNames(Session& session, bool al
 }
 
 absl::StatusOr<std::vector<std::string>> ListHosts(Session& session) {
-  std::vector<std::string> names;
   for (size_t host = 0; host < session.host_count(); ++host) {
     RETURN_IF_ERROR(session.OpenHost(host).status());
-    names.push_back(session.host_name(host));
   }
-  return names;
+  return HostNames(session);
 }
 
 absl::StatusOr<std::vector<std::string>> ListModules(Session& session) {

@@ -9,6 +9,9 @@
 
 namespace xprof_tools {
 
+// Opens no file, whereas the lists below fail if a host is unreadable.
+std::vector<std::string> HostNames(const Session& session);
+
 // With `all`, also the tools that work on the session but that XProf does not list.
 absl::StatusOr<std::vector<std::string>> ListToolNames(Session& session, bool all);
 absl::StatusOr<std::vector<std::string>> ListHosts(Session& session);

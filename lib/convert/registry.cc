@@ -1,5 +1,7 @@
 #include "convert/registry.h"
 
+#include <algorithm>
+
 #include "analysis/slice_transfers.h"
 #include "base/text.h"
 #include "model/events.h"
@@ -84,6 +86,11 @@ constexpr Tool kTools[] = {
 }  // namespace
 
 std::span<const Tool> AllTools() { return kTools; }
+
+bool TakesOption(const Tool& tool, std::string_view option) {
+  const auto options = Split(tool.options, " ");
+  return std::find(options.begin(), options.end(), option) != options.end();
+}
 
 std::string ToolNames() {
   std::vector<std::string_view> names;

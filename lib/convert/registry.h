@@ -30,6 +30,9 @@ std::span<const Tool> AllTools();
 // The error names the valid tools.
 absl::StatusOr<const Tool*> FindTool(std::string_view name);
 
+// `option` is the name of a field of ToolOptions.
+bool TakesOption(const Tool& tool, std::string_view option);
+
 // With commas between them.
 std::string ToolNames();
 

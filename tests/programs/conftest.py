@@ -41,9 +41,33 @@ def tools():
 
 
 @pytest.fixture
+def cache():
+    return runner("xprof-cache")
+
+
+@pytest.fixture
 def answer(convert):
     """A tool's JSON, parsed."""
     return lambda tool, *arguments: strict_json(convert(f"--tool={tool}", *arguments).stdout)
+
+
+@pytest.fixture(scope="session")
+def faults_library(tmp_path_factory):
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    source = Path(__file__).with_name("faults.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return library
+
+
+@pytest.fixture
+def with_fault(faults_library):
+    """The environment for a program that is to meet one of the faults in faults.c."""
+    return lambda **fault: {
+        **os.environ,
+        **{name: str(value) for name, value in fault.items()},
+        "LD_PRELOAD": str(faults_library),
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    }
 
 
 def copy_session(name, tmp_path):

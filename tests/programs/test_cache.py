@@ -1,14 +1,17 @@
 """The op stats cache, and that neither it nor the number of threads changes an answer."""
 
 import os
+import resource
 import shutil
+import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from answers import columns
 from captures import gpu_with_kernels, tpu_with_ops, tpu_with_steps
-from conftest import TESTDATA
+from conftest import BIN, TESTDATA
 from xspace import write
 
 ENTRY = "host0.xprof-tools.op_stats.pb"
@@ -126,3 +129,64 @@ def test_an_unwritable_cache_costs_only_a_warning(convert, tpu, monkeypatch):
     done = convert("--tool=overview_page", "--strict", tpu)
     assert "not cached" in done.stderr
     assert done.stdout == overview(convert, "--no_cache", tpu)
+
+
+def test_a_full_disk_costs_only_a_warning_and_leaves_nothing(convert, tpu):
+    def allow_100_bytes():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    done = convert("--tool=overview_page", tpu, preexec_fn=allow_100_bytes)
+    assert "not cached" in done.stderr
+    assert done.stdout == overview(convert, "--no_cache", tpu)
+    assert list(tpu.parent.iterdir()) == [tpu]
+    assert user_entries() == []
+
+
+def test_one_host_and_then_all(answer, tmp_path):
+    for name in ("a", "b"):
+        write(tmp_path / f"{name}.xplane.pb", tpu_with_ops(name))
+    time.sleep(0.05)
+    assert columns(answer("hlo_stats", "--host=a", tmp_path), "hlo_op_name") == [("a",)]
+    (entry,) = tmp_path.glob("*.op_stats.pb")
+    os.utime(entry, (1000, 1000))
+    assert sorted(columns(answer("hlo_stats", tmp_path), "hlo_op_name")) == [("a",), ("b",)]
+    assert entry.stat().st_mtime == 1000  # Adding a host costs one host.
+    assert columns(answer("hlo_stats", "--host=b", tmp_path), "hlo_op_name") == [("b",)]
+
+
+def test_twelve_processes_at_once(convert, cache, tpu):
+    command = [BIN / "xprof-convert", "--tool=overview_page", tpu]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    running = [subprocess.Popen(command, **pipes) for _ in range(12)]
+    results = {(*each.communicate(timeout=120), each.returncode) for each in running}
+    assert results == {(overview(convert, "--no_cache", tpu), "", 0)}
+    assert sorted(path.name for path in tpu.parent.iterdir()) == [tpu.name, ENTRY]
+    assert cache("status", tpu).stdout.startswith("fresh")
+
+
+def test_a_kill_in_mid_write_leaves_the_earlier_entry_whole(convert, cache, tpu, with_fault):
+    overview(convert, tpu)
+    earlier = tpu.with_name(ENTRY).read_bytes()
+    write(tpu, tpu_with_steps(100, 3, 50))
+    convert("--tool=overview_page", tpu, env=with_fault(KILL_AT=1), expect=-signal.SIGKILL)
+    assert tpu.with_name(ENTRY).read_bytes() == earlier
+    assert sorted(path.name for path in tpu.parent.iterdir()) == [tpu.name, ENTRY]
+    assert cache("status", tpu).stdout.startswith("stale")
+    assert overview(convert, tpu) == overview(convert, "--no_cache", tpu)
+
+
+def test_a_session_copied_elsewhere_stays_warm(convert, cache, tpu, tmp_path):
+    expected = overview(convert, tpu)
+    copy = shutil.copytree(tpu.parent, tmp_path / "copy", copy_function=shutil.copyfile)
+    assert cache("status", copy).stdout.startswith("fresh")
+    assert "1 already fresh" in cache("warm", copy).stderr
+    assert overview(convert, copy) == expected
+
+
+def test_an_entry_of_another_capture_is_not_believed(answer, tmp_path):
+    old, new = (
+        write(tmp_path / name / "host0.xplane.pb", tpu_with_ops(name)) for name in ("old", "new")
+    )
+    answer("hlo_stats", old)
+    shutil.copyfile(old.with_name(ENTRY), new.with_name(ENTRY))
+    assert columns(answer("hlo_stats", new), "hlo_op_name") == [("new",)]

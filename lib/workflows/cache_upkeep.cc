@@ -1,0 +1,139 @@
+#include "workflows/cache_upkeep.h"
+
+#include <filesystem>
+#include <set>
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "cache/entry_paths.h"
+#include "cache/op_stats_cache.h"
+#include "workflows/capture_watch.h"
+
+namespace xprof_tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status CacheHost(const HostFile& file, const SessionOptions& options, Workers& workers,
+                       Diagnostics& diagnostics) {
+  Session session({file}, options, workers, diagnostics);
+  RETURN_IF_ERROR(session.HostOpStats(0).status());
+  for (const Diagnostic& diagnostic : diagnostics.all()) {
+    if (diagnostic.name == "cache_not_written") return absl::DataLossError(diagnostic.message);
+  }
+  return session.CheckDamage();
+}
+
+absl::StatusOr<Work> WarmHost(const HostFile& file, const SessionOptions& options, Workers& workers,
+                              Diagnostics& diagnostics) {
+  if (IsStream(file)) return FileError(file.path, "only files can be cached, and this is a stream");
+  const CaptureWatch watch({&file, 1});
+  CacheState state = CacheState::kMissing;
+  RETURN_IF_ERROR(watch.Guard([&] {
+    if (InputBytes* bytes = watch.bytes(0))
+      state = CheckCache(CacheEntryPaths(file), *bytes, workers);
+    // Only reading an entry shows the damage that a strict call asks about.
+    if (state == CacheState::kFresh && !options.strict) return absl::OkStatus();
+    return CacheHost(file, options, workers, diagnostics);
+  }));
+  return state == CacheState::kFresh || state == CacheState::kFreshByContent ? Work::kNotNeeded
+                                                                             : Work::kDone;
+}
+
+std::string_view StateName(const HostFile& file, Workers& workers) {
+  const CaptureWatch watch({&file, 1});
+  if (watch.bytes(0) == nullptr) return "missing";
+  const CacheState state = CheckCache(CacheEntryPaths(file), *watch.bytes(0), workers);
+  if (state == CacheState::kMissing) return "missing";
+  return state == CacheState::kStale ? "stale" : "fresh";
+}
+
+// Follows no link, and passes over what is not a folder or cannot be listed.
+void FindEntriesBelow(const std::string& folder, std::set<std::string>& entries) {
+  std::error_code error;
+  for (fs::recursive_directory_iterator
+           each(folder, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && each != end; each.increment(error)) {
+    const std::string name = each->path().filename();
+    if (name.ends_with(kCacheEntrySuffix) && !name.starts_with("._")) entries.insert(each->path());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Work> WarmSession(const SessionFiles& session, const SessionOptions& options,
+                                 Workers& workers, Diagnostics& diagnostics) {
+  absl::Status failure = session.status;
+  Work work = Work::kNotNeeded;
+  size_t good_hosts = 0;
+  for (const HostFile& file : session.hosts) {
+    Diagnostics found;
+    const absl::StatusOr<Work> warmed = WarmHost(file, options, workers, found);
+    if (!warmed.ok()) {
+      if (failure.ok() || absl::IsAborted(failure)) failure = warmed.status();
+      diagnostics.Add(Severity::kWarning, "host_not_cached",
+                      std::string(warmed.status().message()));
+      continue;
+    }
+    for (const Diagnostic& diagnostic : found.all()) diagnostics.Add(diagnostic);
+    ++good_hosts;
+    if (*warmed == Work::kDone) work = Work::kDone;
+  }
+  if (failure.ok() || (options.salvage && good_hosts > 0)) return work;
+  return failure;
+}
+
+absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, Workers& workers,
+                              Diagnostics& diagnostics, Output& output) {
+  std::vector<const HostFile*> files;
+  for (const SessionFiles& session : sessions) {
+    WarnIfUnlisted(session, diagnostics);
+    for (const HostFile& file : session.hosts) files.push_back(&file);
+  }
+  std::vector<std::string> lines(files.size());
+  workers.ForEach(files.size(), [&](size_t i) {
+    lines[i] = Cat(StateName(*files[i], workers), "\t", Printable(files[i]->path), "\n");
+  });
+  return output.Write(Join(lines, ""));
+}
+
+absl::StatusOr<size_t> ClearCache(const std::vector<std::string>& paths,
+                                  const std::vector<std::string>& hosts, Diagnostics& diagnostics) {
+  if (paths.empty()) return ClearCache({"."}, hosts, diagnostics);
+  std::vector<SessionFiles> sessions;
+  std::set<std::string> entries;
+  if (!hosts.empty()) {
+    ASSIGN_OR_RETURN(sessions, ChooseSessions(paths, hosts, diagnostics));
+  } else {
+    for (const std::string& path : paths) {
+      // A folder whose captures are all gone may still hold their entries.
+      const auto found = FindAllSessions({path}, diagnostics);
+      if (found.ok()) {
+        sessions.insert(sessions.end(), found->begin(), found->end());
+      } else if (std::error_code ignored; !fs::is_directory(path, ignored)) {
+        return found.status();
+      }
+      FindEntriesBelow(path, entries);
+    }
+  }
+  for (const SessionFiles& session : sessions) {
+    WarnIfUnlisted(session, diagnostics);
+    for (const HostFile& file : session.hosts) {
+      for (std::string& path : CacheEntryPaths(file)) entries.insert(std::move(path));
+    }
+  }
+
+  size_t removed = 0;
+  absl::Status first_failure;
+  for (const std::string& path : entries) {
+    std::error_code error;
+    if (!fs::is_regular_file(fs::symlink_status(path, error))) continue;
+    if (fs::remove(path, error)) ++removed;
+    if (error) first_failure.Update(SystemError(path, "remove", error.value()));
+  }
+  RETURN_IF_ERROR(first_failure);
+  return removed;
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,37 @@
+#include "workflows/capture_watch.h"
+
+#include <filesystem>
+#include <new>
+
+#include "base/text.h"
+
+namespace xprof_tools {
+
+bool IsStream(const HostFile& file) {
+  std::error_code ignored;
+  return file.path == "-" || std::filesystem::is_other(file.path, ignored);
+}
+
+CaptureWatch::CaptureWatch(std::span<const HostFile> files) : files_(files) {
+  for (const HostFile& file : files) {
+    bytes_.push_back(IsStream(file) ? nullptr : OpenHostFile(file).value_or(nullptr));
+  }
+}
+
+absl::Status CaptureWatch::Guard(absl::FunctionRef<absl::Status()> read) const {
+  absl::Status status;
+  try {
+    status = read();
+  } catch (const std::bad_alloc&) {
+    status = FileError(files_.front().path, "out of memory. Try a lower --max_memory.");
+  }
+  for (size_t host = 0; host < files_.size(); ++host) {
+    if (bytes_[host] == nullptr || !bytes_[host]->HasChanged()) continue;
+    return absl::AbortedError(Cat(files_[host].path,
+                                  ": changed or became unreadable while it was being read. Try "
+                                  "again when its writer has finished."));
+  }
+  return status;
+}
+
+}  // namespace xprof_tools

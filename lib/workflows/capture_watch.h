@@ -1,0 +1,34 @@
+// Tells whether captures stayed as they were while they were read.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+
+#include "read/session_files.h"
+
+namespace xprof_tools {
+
+// Standard input, a pipe or a device: it can be read only once, and opening it may block.
+bool IsStream(const HostFile& file);
+
+class CaptureWatch {
+ public:
+  // `files` must outlive it.
+  explicit CaptureWatch(std::span<const HostFile> files);
+
+  // As stored. Null for a stream, and for a file that will not open.
+  InputBytes* bytes(size_t host) const { return bytes_[host].get(); }
+
+  // Gives what `read` gives, or an error if it runs out of memory. If a capture has changed since
+  // the watch began, nothing that `read` found holds, and the error is an absl::AbortedError.
+  absl::Status Guard(absl::FunctionRef<absl::Status()> read) const;
+
+ private:
+  std::span<const HostFile> files_;
+  std::vector<std::shared_ptr<InputBytes>> bytes_;
+};
+
+}  // namespace xprof_tools

@@ -1,0 +1,100 @@
+#include "workflows/session_runs.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/text.h"
+
+namespace xprof_tools {
+namespace {
+
+constexpr uint64_t kBytesPerSession = uint64_t{8} << 20;
+// Host events need most: their columns and links come on top of the file's pages.
+constexpr uint64_t kBytesPerCaptureByte = 5;
+constexpr uint64_t kLargestCountedBytes = uint64_t{1} << 50;
+constexpr uint64_t kMostLanes = 256;
+
+// Paths that overlap lead to a session more than once.
+void DropRepeats(std::vector<SessionFiles>& sessions) {
+  std::set<std::vector<std::string>> seen;
+  std::erase_if(sessions, [&](const SessionFiles& session) {
+    std::error_code error;
+    std::vector<std::string> identity = {std::filesystem::weakly_canonical(session.path, error)};
+    for (const HostFile& host : session.hosts) identity.push_back(host.name);
+    return !error && !seen.insert(std::move(identity)).second;
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<SessionFiles>> ChooseSessions(const std::vector<std::string>& paths,
+                                                         const std::vector<std::string>& hosts,
+                                                         Diagnostics& diagnostics) {
+  ASSIGN_OR_RETURN(std::vector<SessionFiles> sessions, FindAllSessions(paths, diagnostics));
+  if (paths.size() > 1) DropRepeats(sessions);
+  if (hosts.empty()) return sessions;
+
+  std::set<std::string> names;
+  for (SessionFiles& session : sessions) {
+    for (const HostFile& host : session.hosts) names.insert(host.name);
+    std::erase_if(session.hosts, [&](const HostFile& host) {
+      return std::find(hosts.begin(), hosts.end(), host.name) == hosts.end();
+    });
+  }
+  for (const std::string& wanted : hosts) {
+    if (names.contains(wanted)) continue;
+    return UsageError(Cat("no session has a host ", wanted, "; they have: ", Join(names, ", ")));
+  }
+  std::erase_if(sessions, [](const auto& each) { return each.status.ok() && each.hosts.empty(); });
+  return sessions;
+}
+
+void WarnIfUnlisted(const SessionFiles& session, Diagnostics& diagnostics) {
+  if (session.status.ok()) return;
+  diagnostics.Add(Severity::kWarning, "folder_skipped", std::string(session.status.message()));
+}
+
+uint64_t WorkingMemoryBytes(const SessionFiles& session) {
+  uint64_t largest_bytes = 0;
+  for (const HostFile& host : session.hosts) {
+    largest_bytes = std::max(largest_bytes, ExpectedCaptureBytes(host));
+  }
+  return kBytesPerSession + kBytesPerCaptureByte * std::min(largest_bytes, kLargestCountedBytes);
+}
+
+std::vector<SessionOutcome> RunSessionJobs(std::span<const SessionJob> jobs,
+                                           const Schedule& schedule, Workers& workers) {
+  // Jobs go in rounds, by how many of their size fit at once. So no thread waits for memory: those
+  // without a job of their own help with the others'.
+  std::map<uint64_t, std::vector<size_t>> rounds;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    const uint64_t fit = schedule.max_memory_bytes / std::max<uint64_t>(jobs[i].memory_bytes, 1);
+    rounds[std::bit_floor(std::clamp<uint64_t>(fit, 1, kMostLanes))].push_back(i);
+  }
+
+  std::vector<SessionOutcome> outcomes(jobs.size());
+  std::mutex progress_mutex;
+  size_t done = 0;
+  for (const auto& round : rounds) {
+    const std::vector<size_t>& queue = round.second;
+    std::atomic<size_t> next = 0;
+    workers.ForEach(std::min<size_t>(round.first, queue.size()), [&](size_t /*lane*/) {
+      for (size_t place = next++; place < queue.size(); place = next++) {
+        const SessionJob& job = jobs[queue[place]];
+        SessionOutcome& outcome = outcomes[queue[place]];
+        outcome.path = job.path;
+        outcome.work = job.run(outcome.diagnostics);
+        const std::lock_guard lock(progress_mutex);
+        if (schedule.on_progress) schedule.on_progress(++done, jobs.size());
+      }
+    });
+  }
+  return outcomes;
+}
+
+}  // namespace xprof_tools
