@@ -74,11 +74,11 @@ Command ConvertCommand(Flags& flags) {
       .flags =
           {
               {"--tool,--tools", &flags.tools, "The tools to run; see below", "NAME,..."},
-              {"--format", &flags.format, "json (XProf's, the default), csv or table", "FORMAT"},
+              {"--format", &flags.format,
+               "json (the default); for rows also table, markdown, csv or jsonl", "FORMAT"},
               {"-o,--output", &flags.output, "Write this file, not standard output", "FILE"},
               {"--output_dir", &flags.output_dir, "Write a file for each tool here", "DIR"},
-              {"--top", &flags.top, "table, csv: only the first rows, or children of each node",
-               "N"},
+              {"--top", &flags.top, "Only the first rows, or children of each node", "N"},
           },
       .run = [&flags](Context& context) { return RunConvert(flags, context); },
   };

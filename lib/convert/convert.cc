@@ -5,6 +5,7 @@
 #include "convert/listings.h"
 #include "write/csv.h"
 #include "write/json.h"
+#include "write/markdown.h"
 #include "write/terminal.h"
 #include "write/trace_json.h"
 
@@ -17,7 +18,12 @@ struct FormatNames {
 };
 
 // In the order of Format.
-constexpr FormatNames kFormats[] = {{"json", "json"}, {"csv", "csv"}, {"table", "txt"}};
+constexpr FormatNames kFormats[] = {
+    {"json", "json"}, {"csv", "csv"}, {"table", "txt"}, {"jsonl", "jsonl"}, {"markdown", "md"}};
+
+bool HasFormat(const Tool& tool, Format format) {
+  return format == Format::kJson || (tool.answer != Tool::kTrace && tool.answer != Tool::kVerbatim);
+}
 
 std::string_view Extension(const Tool& tool, const ConvertOptions& options) {
   if (tool.answer != Tool::kVerbatim) return kFormats[static_cast<int>(options.format)].extension;
@@ -25,16 +31,28 @@ std::string_view Extension(const Tool& tool, const ConvertOptions& options) {
   return type == "graph" ? "dot" : (type.starts_with("pb") ? std::string_view(type) : "txt");
 }
 
+absl::Status WriteTables(const Tables& tables, const ConvertOptions& options, Output& output) {
+  switch (options.format) {
+    case Format::kCsv:
+      return WriteCsv(tables.front(), options.top, output);
+    case Format::kTable:
+      return WriteForTerminal(tables, options.top, options.width, output);
+    case Format::kMarkdown:
+      return WriteMarkdown(tables, options.top, output);
+    case Format::kJsonLines:
+      return WriteJsonRecords(tables.front(), options.top, JsonLayout::kLines, output);
+    default:
+      return WriteJsonRecords(tables.front(), options.top, JsonLayout::kList, output);
+  }
+}
+
 absl::Status Write(const Result& result, const ConvertOptions& options, Workers& workers,
                    Output& output) {
   if (const auto* document = std::get_if<Document>(&result)) return WriteJson(*document, output);
   if (const auto* trace = std::get_if<Trace>(&result))
     return WriteTraceJson(*trace, workers, output);
-  if (const auto* tables = std::get_if<Tables>(&result)) {
-    return options.format == Format::kCsv
-               ? WriteCsv(tables->front(), options.top, output)
-               : WriteForTerminal(*tables, options.top, options.width, output);
-  }
+  if (const auto* tables = std::get_if<Tables>(&result))
+    return WriteTables(*tables, options, output);
   const auto& verbatim = std::get<Verbatim>(result);
   if (!options.is_for_terminal) return output.Write(verbatim.bytes);
   if (!verbatim.is_text) return UsageError("this answer is binary: give a file for it with -o");
@@ -44,8 +62,8 @@ absl::Status Write(const Result& result, const ConvertOptions& options, Workers&
 absl::Status ConvertHost(Session& session, const Tool& tool, const ConvertOptions& options,
                          size_t host, Output& output) {
   RETURN_IF_ERROR(CheckRequest(tool, options));
-  ASSIGN_OR_RETURN(const Result result,
-                   tool.view(session, {options.tool, options.format != Format::kJson, host}));
+  const bool as_rows = options.format != Format::kJson || tool.answer == Tool::kRows;
+  ASSIGN_OR_RETURN(const Result result, tool.view(session, {options.tool, as_rows, host}));
   RETURN_IF_ERROR(session.CheckDamage());
   return Write(result, options, session.workers(), output);
 }
@@ -69,12 +87,17 @@ absl::StatusOr<Format> FindFormat(std::string_view name) {
 }
 
 absl::Status CheckRequest(const Tool& tool, const ConvertOptions& options) {
-  if (options.format != Format::kJson && tool.answer != Tool::kTabular) {
-    return UsageError(Cat(tool.name, " has no rows, so it has no --format=",
-                          kFormats[static_cast<int>(options.format)].name));
+  if (!HasFormat(tool, options.format)) {
+    std::vector<std::string_view> names;
+    for (size_t i = 0; i < std::size(kFormats); ++i) {
+      if (HasFormat(tool, static_cast<Format>(i))) names.push_back(kFormats[i].name);
+    }
+    return UsageError(Cat(tool.name,
+                          " has no --format=", kFormats[static_cast<int>(options.format)].name,
+                          "; its formats are: ", Join(names, ", ")));
   }
-  if (options.format == Format::kJson && options.top > 0) {
-    return UsageError("--top goes with --format=table or --format=csv");
+  if (options.format == Format::kJson && tool.answer != Tool::kRows && options.top > 0) {
+    return UsageError("--top goes with --format=table, markdown, csv or jsonl");
   }
   return absl::OkStatus();
 }

@@ -11,14 +11,14 @@
 
 namespace xprof_tools {
 
-enum class Format { kJson, kCsv, kTable };
+enum class Format { kJson, kCsv, kTable, kJsonLines, kMarkdown, kPerfetto, kPprof };
 
 absl::StatusOr<Format> FindFormat(std::string_view name);
 
 struct ConvertOptions {
   ToolOptions tool;
   Format format = Format::kJson;  // XProf's own answer, which for graph_viewer is not JSON.
-  size_t top = 0;                 // For CSV and tables. 0 keeps every row.
+  size_t top = 0;                 // For rows. 0 keeps every row.
   size_t width = 0;               // For tables. 0 is no limit.
   bool is_for_terminal = false;  // Text with a syntax of its own then has its controls spelled out.
 };

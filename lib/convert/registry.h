@@ -11,7 +11,14 @@
 namespace xprof_tools {
 
 struct Tool {
-  enum Answer { kTabular, kTrace, kVerbatim };
+  // It decides which formats the tool has.
+  enum Answer {
+    kTabular,  // XProf's document, or tables.
+    kTree,     // The same, or stacks.
+    kRows,     // Tables or events in every format. Its JSON is a list of objects.
+    kTrace,
+    kVerbatim,
+  };
 
   std::string_view name;
   View* view = nullptr;

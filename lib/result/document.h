@@ -22,6 +22,7 @@ class DocumentSink {
   virtual void EndList() = 0;
 
   virtual void Text(std::string_view key, std::string_view value) = 0;
+  virtual void Null(std::string_view key) = 0;
   virtual void Boolean(std::string_view key, bool value) = 0;
   virtual void Number(std::string_view key, double value) = 0;
   // The 64-bit integers of XProf's schemas, which its JSON has in quotes.
@@ -29,6 +30,8 @@ class DocumentSink {
   virtual void Uint64(std::string_view key, uint64_t value) = 0;
   // A whole table, as an element of a list or as the document.
   virtual void Rows(const Table& table) = 0;
+  // A table as a list of objects, keyed by column id, with null for what is not known.
+  virtual void Records(std::string_view key, const Table& table) = 0;
 };
 
 using Document = std::function<void(DocumentSink&)>;

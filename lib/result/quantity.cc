@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace xprof_tools {
 namespace {
@@ -53,6 +54,15 @@ std::string Quantity(double number, Unit unit) {
     default:
       return ThreeDigits(number);
   }
+}
+
+std::string ShownText(const Cell& cell, Unit unit) {
+  if (const double* number = cell.number()) return Quantity(*number, unit);
+  if (const std::string_view* text = cell.text()) return Printable(*text);
+  if (const SourceCell* source = cell.source())
+    return Printable(Cat(source->file, ":", source->line));
+  if (const bool* boolean = cell.boolean()) return *boolean ? "yes" : "no";
+  return "-";
 }
 
 }  // namespace xprof_tools

@@ -1,17 +1,19 @@
 // What a tool gives.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "result/document.h"
+#include "result/stacks.h"
 #include "result/table.h"
 #include "result/trace.h"
 
 namespace xprof_tools {
 
-// The first is the main one, and the only one that CSV holds.
+// The first is the main one, and the only one that CSV holds, or JSON as a list of objects.
 using Tables = std::vector<Table>;
 
 // An answer with a syntax of its own, such as HLO text.
@@ -20,8 +22,15 @@ struct Verbatim {
   bool is_text = true;
 };
 
+class EventSink;
+
+// Recorded events as rows, too many to hold. See result/event_sink.h.
+struct EventList {
+  std::function<absl::Status(EventSink&)> run;
+};
+
 // It may point into the session that it came from.
-using Result = std::variant<Document, Tables, Trace, Verbatim>;
+using Result = std::variant<Document, Tables, Trace, EventList, Stacks, Verbatim>;
 
 template <typename... Each>
 Tables MakeTables(Each&&... each) {

@@ -34,7 +34,7 @@ struct TableColumn {
   std::string_view id;
   Unit unit = Unit::kText;
   std::string_view label;
-  std::string_view heading;  // In a terminal, which shows only the columns that have one.
+  std::string_view heading;  // For people, who see only the columns that have one.
   std::string_view role;     // A Google Charts role, such as "tooltip".
 };
 
@@ -43,6 +43,12 @@ struct SourceCell {
   std::string_view file;
   int64_t line = 0;
   std::string_view stack;
+};
+
+// A number with the text that stands for it on XProf's page.
+struct FormattedCell {
+  double number = 0;
+  std::string text;
 };
 
 // Text is not copied: it must outlive the table, or be given to Table::Keep().
@@ -58,18 +64,27 @@ class Cell {
   Cell(const std::string& text) : value_(std::string_view(text)) {}
   Cell(std::string&&) = delete;
   Cell(const SourceCell* source) : value_(source) {}
+  Cell(const FormattedCell* formatted) : value_(formatted) {}
   // NOLINTEND(google-explicit-constructor)
 
   const bool* boolean() const { return std::get_if<bool>(&value_); }
-  const double* number() const { return std::get_if<double>(&value_); }
-  const std::string_view* text() const { return std::get_if<std::string_view>(&value_); }
-  const SourceCell* source() const {
-    const auto* source = std::get_if<const SourceCell*>(&value_);
-    return source == nullptr ? nullptr : *source;
+  const double* number() const {
+    return formatted() != nullptr ? &formatted()->number : std::get_if<double>(&value_);
   }
+  const std::string_view* text() const { return std::get_if<std::string_view>(&value_); }
+  const SourceCell* source() const { return Pointer<SourceCell>(); }
+  const FormattedCell* formatted() const { return Pointer<FormattedCell>(); }
 
  private:
-  std::variant<std::monostate, bool, double, std::string_view, const SourceCell*> value_;
+  template <typename Kept>
+  const Kept* Pointer() const {
+    const auto* kept = std::get_if<const Kept*>(&value_);
+    return kept == nullptr ? nullptr : *kept;
+  }
+
+  std::variant<std::monostate, bool, double, std::string_view, const SourceCell*,
+               const FormattedCell*>
+      value_;
 };
 
 class Table {
@@ -90,6 +105,9 @@ class Table {
     if (source.file.empty() || source.line == -1) return "";
     return &sources_.emplace_back(source);
   }
+  Cell Formatted(uint64_t number, std::string text) {
+    return &formatted_.emplace_back(FormattedCell{static_cast<double>(number), std::move(text)});
+  }
 
   void SetProperty(std::string_view name, std::string value) {
     properties_.emplace_back(name, std::move(value));
@@ -104,7 +122,10 @@ class Table {
     return properties_;
   }
 
-  // The rest is for a terminal.
+  // Whether Google Charts JSON has "3.0" for a whole number, as most of XProf's tables do.
+  bool has_float_cells = true;
+
+  // The rest is for people: a terminal, or markdown.
   std::string title;
   std::vector<std::pair<std::string, std::string>> summary;  // Labels and values above the rows.
   // For a tree, whose rows come parents first: each row's depth, and the column to indent.
@@ -117,6 +138,7 @@ class Table {
   std::vector<std::pair<std::string_view, std::string>> properties_;
   std::deque<std::string> texts_;
   std::deque<SourceCell> sources_;
+  std::deque<FormattedCell> formatted_;
 };
 
 }  // namespace xprof_tools

@@ -57,6 +57,9 @@ class TraceSink {
  public:
   virtual ~TraceSink() = default;
 
+  // Whether the events of each call of Events() must come by start, parents first.
+  virtual bool NeedsTimeOrder() const { return false; }
+
   // What follows belongs to this process. Its events index `labels`.
   virtual void BeginProcess(uint32_t id, std::string_view name, size_t thread_count,
                             std::span<const TraceLabel> labels) = 0;

@@ -4,13 +4,10 @@
 #include "analysis/slice_transfers.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
-#include "views/parts/formatted_column.h"
 #include "views/view.h"
 
 namespace xprof_tools {
 namespace {
-
-constexpr size_t kSentBytesColumn = 14;
 
 absl::StatusOr<Collectives> SessionCollectives(ViewInputs& inputs) {
   Collectives merged;
@@ -67,7 +64,7 @@ Table CollectiveTable(const Collectives& collectives, bool as_rows) {
       {"net_tx_bytes", kBytes, "Data Transmitted Size", "Sent"},
       {"required_bandwidth", kNumber, "Required Bandwidth (Gbps)", "Gbit/s needed"},
   });
-  if (!as_rows) table.AddColumn({"net_tx_text", kText});
+  table.has_float_cells = false;
 
   std::vector<const Collectives::value_type*> by_stall;
   for (const auto& entry : collectives) by_stall.push_back(&entry);
@@ -86,9 +83,9 @@ Table CollectiveTable(const Collectives& collectives, bool as_rows) {
                table.Keep(collective.send_op), table.Keep(collective.transfer_type),
                ms(mean.slack_us), host_stall, ms(mean.observed_us), ms(mean.send_us),
                ms(mean.send_done_us), ms(mean.recv_us), ms(mean.recv_done_us), ms(mean.stall_us),
-               ms(TotalStallUs(collective)), collective.occurrences, collective.sent_bytes,
+               ms(TotalStallUs(collective)), collective.occurrences,
+               table.Formatted(collective.sent_bytes, ShortSize(collective.sent_bytes)),
                mean.slack_us == 0 ? unbounded : Cell(gigabits_per_second)});
-    if (!as_rows) table.Add({table.Keep(ShortSize(collective.sent_bytes))});
   }
   return table;
 }
@@ -97,13 +94,9 @@ Table CollectiveTable(const Collectives& collectives, bool as_rows) {
 
 absl::StatusOr<Result> MegascaleStatsView(ViewInputs& inputs, const ViewRequest& request) {
   ASSIGN_OR_RETURN(const Collectives collectives, SessionCollectives(inputs));
-  Table table = CollectiveTable(collectives, request.as_rows);
-  if (request.as_rows) return MakeTables(std::move(table));
-  return Document([kept = std::make_shared<Table>(std::move(table))](DocumentSink& sink) {
-    sink.BeginList();
-    TellWithFormattedColumn(*kept, kSentBytesColumn, sink);
-    sink.EndList();
-  });
+  Tables tables = MakeTables(CollectiveTable(collectives, request.as_rows));
+  if (request.as_rows) return tables;
+  return ListOf(std::move(tables));
 }
 
 }  // namespace xprof_tools

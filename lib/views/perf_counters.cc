@@ -4,13 +4,10 @@
 #include "base/hash_map.h"
 #include "base/text.h"
 #include "model/events.h"
-#include "views/parts/formatted_column.h"
 #include "views/view.h"
 
 namespace xprof_tools {
 namespace {
-
-constexpr size_t kValueColumn = 5;
 
 std::optional<int64_t> ChipId(const Plane& plane) {
   for (const StatKey key : {StatKey::kGlobalChipId, StatKey::kDeviceId}) {
@@ -33,6 +30,12 @@ std::string Hex(uint64_t number) {
 
 class CounterTable {
  public:
+  explicit CounterTable(bool as_rows) : as_rows_(as_rows) {
+    table_.has_float_cells = false;
+    // Exact even above 2^53, where Value is not.
+    if (as_rows) table_.AddColumn({"Hex", Unit::kText});
+  }
+
   absl::Status AddPlane(const std::string& host, const Capture& capture, const Plane& plane,
                         int64_t chip_id, Workers& workers) {
     for (Line line : plane.lines) {
@@ -48,9 +51,10 @@ class CounterTable {
           if (!stat) stat = plane.Stats(type).Find(key);
           return Share(stat.value_or(Stat()).text());
         };
-        table_.Add({host, chip_id, Share(line.name), line.id, Share(Lowercase(type.name)),
-                    value->integer(), text_of(StatKey::kCounterDescription),
-                    text_of(StatKey::kCounterSets), table_.Keep(Hex(value->integer()))});
+        const Cell number = table_.Formatted(value->integer(), Hex(value->integer()));
+        table_.Add({host, chip_id, Share(line.name), line.id, Share(Lowercase(type.name)), number,
+                    text_of(StatKey::kCounterDescription), text_of(StatKey::kCounterSets)});
+        if (as_rows_) table_.Add({number.formatted()->text});
       }
     }
     return absl::OkStatus();
@@ -65,6 +69,7 @@ class CounterTable {
     return found != texts_.end() ? *found : *texts_.insert(table_.Keep(std::string(text))).first;
   }
 
+  const bool as_rows_;
   Table table_{{
       {"Host", Unit::kText, "Host", "Host"},
       {"Chip", Unit::kCount, "Chip", "Chip"},
@@ -74,7 +79,6 @@ class CounterTable {
       {"Value", Unit::kCount, "Value (Hex)", "Value"},
       {"Description", Unit::kText, "Description"},
       {"Set", Unit::kText, "Set", "Set"},
-      {"Hex", Unit::kText},  // Exact even above 2^53, where Value is not.
   }};
   TextSet texts_;
 };
@@ -82,7 +86,7 @@ class CounterTable {
 }  // namespace
 
 absl::StatusOr<Result> PerfCountersView(ViewInputs& inputs, const ViewRequest& request) {
-  CounterTable counters;
+  CounterTable counters(request.as_rows);
   for (size_t host = 0; host < inputs.host_count(); ++host) {
     ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
     for (const Plane& plane : capture->planes) {
@@ -104,9 +108,7 @@ absl::StatusOr<Result> PerfCountersView(ViewInputs& inputs, const ViewRequest& r
                              "only when it is asked to.");
   }
   if (request.as_rows) return MakeTables(std::move(table));
-  return Document([kept = std::make_shared<Table>(std::move(table))](DocumentSink& sink) {
-    TellWithFormattedColumn(*kept, kValueColumn, sink);
-  });
+  return Alone(std::move(table));
 }
 
 }  // namespace xprof_tools

@@ -20,12 +20,14 @@ struct ToolOptions {
   std::string node_name;
   int graph_width = 3;
 
-  // The traces
+  // The traces and events
   double start_time_ms = 0;
   double end_time_ms = 0;  // 0 is the end of the capture.
   double min_duration_us = 0;
   uint64_t resolution = 0;  // The width of the window in pixels. 0 keeps every event.
   std::vector<std::string> planes;
+  std::vector<std::string> lines;
+  std::vector<std::string> names;
 };
 
 }  // namespace xprof_tools

@@ -35,13 +35,15 @@ struct ViewRequest {
   const ToolOptions& options;
   // Tables with every row, for CSV or a terminal. Otherwise XProf's own answer, with its cuts.
   bool as_rows = false;
-  size_t host = 0;  // For a tool that takes one.
+  size_t host = 0;         // For a tool that takes one.
+  bool as_stacks = false;  // For a tool that has them: Stacks in place of the tables.
 
   size_t Limit(size_t xprof_limit) const { return as_rows ? SIZE_MAX : xprof_limit; }
 };
 
 using View = absl::StatusOr<Result>(ViewInputs& inputs, const ViewRequest& request);
 
+View EventsView;
 View FrameworkOpStatsView;
 View GraphViewerView;
 View HloStatsView;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "result/table.h"
 #include "write/json_text.h"
+#include "write/top_rows.h"
 
 namespace xprof_tools {
 namespace {
@@ -51,6 +52,10 @@ class JsonWriter : public DocumentSink {
     Start(key);
     json_.String(value);
   }
+  void Null(std::string_view key) override {
+    Start(key);
+    json_.Raw("null");
+  }
   void Boolean(std::string_view key, bool value) override {
     Start(key);
     json_.Raw(value ? "true" : "false");
@@ -72,10 +77,42 @@ class JsonWriter : public DocumentSink {
         EndObject();
       }
       BeginList("rows");
-      for (size_t row = 0; row < table.row_count(); ++row) Row(table.row(row));
+      for (size_t row = 0; row < table.row_count(); ++row)
+        Row(table.row(row), table.has_float_cells);
       EndList();
     }
     EndObject();
+  }
+
+  void Records(std::string_view key, const Table& table) override {
+    BeginList(key);
+    for (size_t row = 0; row < table.row_count(); ++row) Record(table, row);
+    EndList();
+  }
+
+  void Record(const Table& table, size_t row) {
+    BeginObject({});
+    const TableColumn* column = table.columns().data();
+    for (const Cell& cell : table.row(row)) {
+      const std::string_view id = column++->id;
+      if (const double* number = cell.number()) {
+        Number(id, *number);
+      } else if (const std::string_view* text = cell.text()) {
+        Text(id, *text);
+      } else if (const SourceCell* source = cell.source()) {
+        Text(id, Cat(source->file, ":", source->line));
+      } else if (const bool* boolean = cell.boolean()) {
+        Boolean(id, *boolean);
+      } else {
+        Null(id);
+      }
+    }
+    EndObject();
+  }
+
+  void EndLine() {
+    json_.Raw('\n');
+    needs_comma_ = false;
   }
 
   absl::Status Flush() {
@@ -128,15 +165,21 @@ class JsonWriter : public DocumentSink {
     EndList();
   }
 
-  void Row(std::span<const Cell> cells) {
+  void Row(std::span<const Cell> cells, bool has_float_cells) {
     Start({});
-    std::string_view lead = R"({"c":[{"v":)";
+    std::string_view lead = R"({"c":[{)";
     for (const Cell& cell : cells) {
-      json_.Raw(std::exchange(lead, R"(},{"v":)"));
+      json_.Raw(std::exchange(lead, "},{"));
+      if (const FormattedCell* formatted = cell.formatted()) {
+        json_.Raw(R"("f":)");
+        json_.String(formatted->text);
+        json_.Raw(',');
+      }
+      json_.Raw(R"("v":)");
       if (const double* number = cell.number()) {
         json_.Number(*number);
-        // XProf's cells are floats to Python, even where they are whole.
-        if (std::abs(*number) < 1e15 && *number == std::floor(*number)) json_.Raw(".0");
+        if (has_float_cells && std::abs(*number) < 1e15 && *number == std::floor(*number))
+          json_.Raw(".0");
       } else if (const std::string_view* text = cell.text()) {
         json_.String(*text);
       } else if (const SourceCell* source = cell.source()) {
@@ -168,6 +211,20 @@ absl::Status WriteJson(const Document& document, Output& output) {
   document(writer);
   RETURN_IF_ERROR(writer.Flush());
   return output.Write("\n");
+}
+
+absl::Status WriteJsonRecords(const Table& table, size_t top, JsonLayout layout, Output& output) {
+  JsonWriter writer(output, /*needs_comma=*/false);
+  if (layout == JsonLayout::kList) writer.BeginList({});
+  for (const size_t row : TopRows(table, top)) {
+    writer.Record(table, row);
+    if (layout == JsonLayout::kLines) writer.EndLine();
+  }
+  if (layout == JsonLayout::kList) {
+    writer.EndList();
+    writer.EndLine();
+  }
+  return writer.Flush();
 }
 
 absl::Status WriteJsonFields(const Document& fields, Output& output) {

@@ -1,4 +1,4 @@
-// Documents and tables as XProf's JSON. Tables are those of Google Charts.
+// Documents and tables as JSON. XProf's tables are those of Google Charts; ours are objects.
 #pragma once
 
 #include "base/output.h"
@@ -7,6 +7,11 @@
 namespace xprof_tools {
 
 absl::Status WriteJson(const Document& document, Output& output);
+
+enum class JsonLayout { kList, kLines };
+
+// An object for each row, as DocumentSink::Records() has them. A `top` of 0 is no limit.
+absl::Status WriteJsonRecords(const Table& table, size_t top, JsonLayout layout, Output& output);
 
 // For the top-level object of a larger whole: each field is preceded by a comma.
 absl::Status WriteJsonFields(const Document& fields, Output& output);

@@ -23,15 +23,6 @@ struct ShownColumn {
   std::vector<std::string> cells;  // The heading first.
 };
 
-std::string TextOf(const Cell& cell, Unit unit) {
-  if (const double* number = cell.number()) return Quantity(*number, unit);
-  if (const std::string_view* text = cell.text()) return Printable(*text);
-  if (const SourceCell* source = cell.source())
-    return Printable(Cat(source->file, ":", source->line));
-  if (const bool* boolean = cell.boolean()) return *boolean ? "yes" : "no";
-  return "-";
-}
-
 std::vector<ShownColumn> ShownColumns(const Table& table, const std::vector<size_t>& rows) {
   std::vector<ShownColumn> shown;
   for (size_t index = 0; index < table.columns().size(); ++index) {
@@ -43,7 +34,7 @@ std::vector<ShownColumn> ShownColumns(const Table& table, const std::vector<size
                                        column.heading.size(),
                                        {std::string(column.heading)}});
     for (const size_t row : rows) {
-      into.cells.push_back(TextOf(table.row(row)[index], column.unit));
+      into.cells.push_back(ShownText(table.row(row)[index], column.unit));
       const size_t indent = into.is_indented ? 2 * table.depths[row] : 0;
       into.width = std::max(into.width, indent + TerminalWidth(into.cells.back()));
     }

@@ -114,7 +114,7 @@ def test_output_never_replaces_the_capture(convert, tpu):
         ("--tool=hlo_stats,op_profile", "--output_dir"),
         ("--tool=op_profile --group_by=size", "provenance"),
         ("--tool=graph_viewer --type=png", "long_txt"),
-        ("--tool=trace_viewer --format=csv", "no rows"),
+        ("--tool=trace_viewer --format=csv", "its formats are: json"),
         ("--tool=trace_viewer --start_time_ms=2 --end_time_ms=1", "later"),
     ],
 )

@@ -1,4 +1,4 @@
-"""CSV, tables for a terminal, and output to files."""
+"""CSV, JSON lines, tables for a terminal, and output to files."""
 
 import re
 
@@ -42,6 +42,25 @@ def test_csv_is_rectangular(as_csv, tpu, tool):
     rows = csv_records(as_csv(tool, tpu))
     assert rows
     assert all(None not in row and None not in row.values() for row in rows)
+
+
+@pytest.mark.parametrize("tool", TABULAR)
+def test_jsonl_has_the_rows_of_the_csv(convert, as_csv, tpu, tool):
+    lines = convert(f"--tool={tool}", "--format=jsonl", tpu).stdout.splitlines()
+    for line, row in zip(lines, csv_records(as_csv(tool, tpu)), strict=True):
+        record = strict_json(line)
+        assert list(record) == list(row)
+        for key, value in record.items():
+            assert value == (
+                row[key] if isinstance(value, str) else strict_json(row[key] or "null")
+            )
+
+
+def test_jsonl_has_null_for_what_is_not_known(convert, tpu):
+    lines = convert("--tool=op_profile", "--format=jsonl", "--top=1", tpu).stdout.splitlines()
+    root, _, _, op = map(strict_json, lines)
+    assert (root["occurrences"], root["time_ps"]) == (None, 600_000_000)
+    assert (op["name"], op["occurrences"], op["time_ps"]) == ("dot.1", 6, 240_000_000)
 
 
 @pytest.mark.parametrize("tool", TABULAR)
@@ -93,7 +112,7 @@ def test_text_never_becomes_a_formula(as_csv, tmp_path, name):
     assert row["hlo_op_name"] == "'" + name
 
 
-@pytest.mark.parametrize("output", ["table", "csv", "json"])
+@pytest.mark.parametrize("output", ["table", "csv", "json", "jsonl", "markdown"])
 def test_text_never_becomes_an_escape_sequence(convert, tmp_path, output):
     name = "red\x1b[31m\x9b2J\x07\x08\udcff"
     path = write(tmp_path / "a.xplane.pb", tpu_with_ops(name), warnings=[name])

@@ -1,0 +1,105 @@
+#include "write/markdown.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "result/quantity.h"
+#include "write/top_rows.h"
+
+namespace xprof_tools {
+namespace {
+
+bool IsInert(std::string_view word) {
+  for (size_t i = 0; i < word.size(); ++i) {
+    const auto letter = static_cast<unsigned char>(word[i]);
+    if (letter >= 0x80 || absl::ascii_isalnum(letter)) continue;
+    const bool joins_words = letter == '_' && i > 0 && i + 1 < word.size() &&
+                             absl::ascii_isalnum(word[i - 1]) && absl::ascii_isalnum(word[i + 1]);
+    if (!joins_words && !Contains("!\"%'()+,-./:;=?", word.substr(i, 1))) return false;
+  }
+  // GitHub makes links of addresses, and pictures of :names:.
+  return !Contains(word, "//") && !Contains(Lowercase(word), "www.") &&
+         std::count(word.begin(), word.end(), ':') < 2;
+}
+
+// Whether a line that starts with `word` could be a list, a rule, or a heading's underline.
+bool StartsBlock(std::string_view word) {
+  return word.find_first_not_of("-+=:") == std::string_view::npos ||
+         (word.find_first_not_of("0123456789") == word.size() - 1 &&
+          (word.back() == '.' || word.back() == ')'));
+}
+
+// Escapes would not do: an e-mail address or a mention is a link in spite of them.
+std::string InlineText(std::string_view printable, bool may_start_line) {
+  std::string out;
+  while (!printable.empty()) {
+    const std::string_view word = printable.substr(0, printable.find_first_of(" |`"));
+    if (word.empty()) {
+      const char letter = printable.front();
+      if (letter != ' ' || !out.empty()) {
+        out += letter == ' ' ? " " : (letter == '|' ? "\\|" : "&#96;");
+      }
+    } else if (!IsInert(word) || (may_start_line && out.empty() && StartsBlock(word))) {
+      Append(out, "`", word, "`");
+    } else {
+      out += word;
+    }
+    printable.remove_prefix(std::max<size_t>(word.size(), 1));
+  }
+  return out;
+}
+
+void AppendRows(std::string& out, const Table& table, size_t top) {
+  std::vector<size_t> shown;
+  std::string rule;
+  for (size_t index = 0; index < table.columns().size(); ++index) {
+    const TableColumn& column = table.columns()[index];
+    if (column.heading.empty()) continue;
+    shown.push_back(index);
+    Append(out, "| ", InlineText(Printable(column.heading), /*may_start_line=*/false), " ");
+    rule += column.unit == Unit::kText ? "|---" : "|--:";
+  }
+  if (shown.empty()) return;
+  Append(out, "|\n", rule, "|\n");
+  const std::vector<size_t> rows = TopRows(table, top);
+  for (const size_t row : rows) {
+    for (const size_t index : shown) {
+      out += "| ";
+      const bool is_indented = !table.depths.empty() && index == table.indented_column;
+      for (size_t level = 0; is_indented && level < table.depths[row]; ++level) out += "&emsp;";
+      const std::string text = ShownText(table.row(row)[index], table.columns()[index].unit);
+      Append(out, InlineText(text, /*may_start_line=*/false), " ");
+    }
+    out += "|\n";
+  }
+  if (rows.size() < table.row_count()) {
+    Append(out, "\n(", Counted(table.row_count() - rows.size(), "more row"), ")\n");
+  }
+}
+
+}  // namespace
+
+std::string MarkdownText(std::string_view text) {
+  return InlineText(Printable(text), /*may_start_line=*/true);
+}
+
+absl::Status WriteMarkdown(const Tables& tables, size_t top, Output& output) {
+  std::string out;
+  const auto start_block = [&] { out += out.empty() ? "" : "\n"; };
+  for (const Table& table : tables) {
+    if (!table.summary.empty()) start_block();
+    for (const auto& [label, value] : table.summary) {
+      Append(out, "- ", MarkdownText(label.empty() ? value : Cat(label, ": ", value)), "\n");
+    }
+    if (table.row_count() == 0) continue;
+    start_block();
+    if (!table.title.empty()) Append(out, "## ", MarkdownText(table.title), "\n\n");
+    AppendRows(out, table, top);
+  }
+  return output.Write(out.empty() ? "(no rows)\n" : out);
+}
+
+}  // namespace xprof_tools
