@@ -3,7 +3,7 @@ target_include_directories(xprof_tools_program PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 target_compile_definitions(xprof_tools_program PRIVATE XPROF_TOOLS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(xprof_tools_program PUBLIC xprof_tools_workflows PRIVATE CLI11::CLI11)
 
-foreach(name IN ITEMS tools convert cache)
+foreach(name IN ITEMS tools convert cache batch)
   add_executable(xprof-${name} xprof_${name}.cc)
   target_link_libraries(xprof-${name} PRIVATE xprof_tools_program)
   link_as_program(xprof-${name})

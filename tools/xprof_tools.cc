@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "convert/listings.h"
 #include "program.h"
+#include "workflows/doctor.h"
+#include "workflows/session_runs.h"
 
 namespace xprof_tools {
 namespace {
@@ -13,12 +15,16 @@ struct Flags {
 
 using ListNames = std::function<absl::StatusOr<std::vector<std::string>>(Session&)>;
 
+Flag FormatFlag(Flags& flags) {
+  return {"--format", &flags.format, "text (the default) or json", "FORMAT"};
+}
+
 Command Listing(Flags& flags, std::string name, std::string summary, std::string examples,
                 ListNames list) {
   return {std::move(name),
           std::move(summary),
           std::move(examples),
-          {{"--format", &flags.format, "text (a name a line, the default) or json", "FORMAT"}},
+          {FormatFlag(flags)},
           [&flags, list = std::move(list)](Context& context) -> absl::Status {
             ASSIGN_OR_RETURN(const ListFormat format, FindListFormat(flags.format));
             ASSIGN_OR_RETURN(const auto session, context.OpenSession());
@@ -26,6 +32,27 @@ Command Listing(Flags& flags, std::string name, std::string summary, std::string
             RETURN_IF_ERROR(session->CheckDamage());
             return WriteNames(names, format, *StandardOutput());
           }};
+}
+
+absl::Status RunSessions(const Flags& flags, Context& context) {
+  ASSIGN_OR_RETURN(const ListFormat format, FindListFormat(flags.format));
+  ASSIGN_OR_RETURN(
+      const std::vector<SessionFiles> sessions,
+      ChooseSessions(context.paths, context.session_options.hosts, context.diagnostics));
+  std::vector<std::string> paths;
+  for (const SessionFiles& session : sessions) {
+    WarnIfUnlisted(session, context.diagnostics);
+    if (session.status.ok()) paths.push_back(session.path);
+  }
+  return WriteNames(paths, format, *StandardOutput());
+}
+
+absl::Status RunDoctor(const Flags& flags, Context& context) {
+  ASSIGN_OR_RETURN(const ListFormat format, FindListFormat(flags.format));
+  ASSIGN_OR_RETURN(const auto session, context.OpenSession());
+  ASSIGN_OR_RETURN(const Checkup checkup, Examine(*session));
+  context.exit_status = checkup.fault_count() > 0 ? 1 : 0;
+  return WriteCheckup(checkup, format, OutputWidth(), *StandardOutput());
 }
 
 Program Describe(Flags& flags) {
@@ -39,7 +66,18 @@ Program Describe(Flags& flags) {
            Listing(flags, "hosts", "Print the hosts, as --host takes them",
                    "  xprof-tools hosts logs/\n", ListHosts),
            Listing(flags, "modules", "Print the HLO modules, as --module_name takes them",
-                   "  xprof-tools modules --format=json logs/\n", ListModules)}};
+                   "  xprof-tools modules --format=json logs/\n", ListModules),
+           {.name = "sessions",
+            .summary = "Print every session below the paths",
+            .examples = "  xprof-tools sessions logs/\n",
+            .flags = {FormatFlag(flags)},
+            .run = [&flags](Context& context) { return RunSessions(flags, context); },
+            .takes_all_sessions = true},
+           {.name = "doctor",
+            .summary = "Say what a session holds, and what is wrong or missing",
+            .examples = "  xprof-tools doctor logs/\n",
+            .flags = {FormatFlag(flags)},
+            .run = [&flags](Context& context) { return RunDoctor(flags, context); }}}};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/timeline/event_role.h"
 #include "base/text.h"
 
 namespace xprof_tools {
@@ -31,6 +32,15 @@ bool HasDeviceEvents(const Capture& capture) {
 }
 
 }  // namespace
+
+bool NamesAllocations(const Capture& capture) {
+  const Plane* host = capture.FindPlane(kHostPlane);
+  return host != nullptr &&
+         std::any_of(host->types.begin(), host->types.end(), [](const EventType& type) {
+           const EventRole role = RoleOfName(type.name);
+           return role == EventRole::kAllocation || role == EventRole::kDeallocation;
+         });
+}
 
 std::vector<Diagnostic> CheckCapture(const Capture& capture) {
   Diagnostics found;

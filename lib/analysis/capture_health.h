@@ -11,4 +11,7 @@ namespace xprof_tools {
 // The messages do not name the file.
 std::vector<Diagnostic> CheckCapture(const Capture& capture);
 
+// If not, it holds no allocation.
+bool NamesAllocations(const Capture& capture);
+
 }  // namespace xprof_tools

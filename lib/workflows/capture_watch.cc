@@ -1,5 +1,6 @@
 #include "workflows/capture_watch.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <new>
 
@@ -16,6 +17,11 @@ CaptureWatch::CaptureWatch(std::span<const HostFile> files) : files_(files) {
   for (const HostFile& file : files) {
     bytes_.push_back(IsStream(file) ? nullptr : OpenHostFile(file).value_or(nullptr));
   }
+}
+
+bool CaptureWatch::AreSettled() const {
+  return std::all_of(bytes_.begin(), bytes_.end(),
+                     [](const auto& bytes) { return bytes && bytes->stamp_is_settled(); });
 }
 
 absl::Status CaptureWatch::Guard(absl::FunctionRef<absl::Status()> read) const {

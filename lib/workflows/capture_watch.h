@@ -19,8 +19,12 @@ class CaptureWatch {
   // `files` must outlive it.
   explicit CaptureWatch(std::span<const HostFile> files);
 
+  std::span<const HostFile> files() const { return files_; }
   // As stored. Null for a stream, and for a file that will not open.
   InputBytes* bytes(size_t host) const { return bytes_[host].get(); }
+
+  // Whether their stamps will show any change; see IsSettled().
+  bool AreSettled() const;
 
   // Gives what `read` gives, or an error if it runs out of memory. If a capture has changed since
   // the watch began, nothing that `read` found holds, and the error is an absl::AbortedError.

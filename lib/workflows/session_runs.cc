@@ -16,8 +16,14 @@ namespace {
 constexpr uint64_t kBytesPerSession = uint64_t{8} << 20;
 // Host events need most: their columns and links come on top of the file's pages.
 constexpr uint64_t kBytesPerCaptureByte = 5;
-constexpr uint64_t kLargestCountedBytes = uint64_t{1} << 50;
+constexpr uint64_t kLargestCountedBytes = uint64_t{1} << 44;  // Keeps sums from overflowing.
+// An open host keeps its names, and those of its pages that no tool has released.
+constexpr uint64_t kBytesPerHeldByte = 2;
 constexpr uint64_t kMostLanes = 256;
+
+uint64_t CaptureBytes(const HostFile& host) {
+  return std::min(ExpectedCaptureBytes(host), kLargestCountedBytes);
+}
 
 // Paths that overlap lead to a session more than once.
 void DropRepeats(std::vector<SessionFiles>& sessions) {
@@ -62,9 +68,16 @@ void WarnIfUnlisted(const SessionFiles& session, Diagnostics& diagnostics) {
 uint64_t WorkingMemoryBytes(const SessionFiles& session) {
   uint64_t largest_bytes = 0;
   for (const HostFile& host : session.hosts) {
-    largest_bytes = std::max(largest_bytes, ExpectedCaptureBytes(host));
+    largest_bytes = std::max(largest_bytes, CaptureBytes(host));
   }
-  return kBytesPerSession + kBytesPerCaptureByte * std::min(largest_bytes, kLargestCountedBytes);
+  return kBytesPerSession + kBytesPerCaptureByte * largest_bytes;
+}
+
+uint64_t HeldHostsBytes(const SessionFiles& session) {
+  if (session.hosts.size() == 1) return 0;
+  uint64_t bytes = 0;
+  for (const HostFile& host : session.hosts) bytes += kBytesPerHeldByte * CaptureBytes(host);
+  return bytes;
 }
 
 std::vector<SessionOutcome> RunSessionJobs(std::span<const SessionJob> jobs,

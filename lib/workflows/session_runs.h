@@ -36,6 +36,9 @@ struct Schedule {
 // Generously, what any tool needs for a session whose hosts are read one after another.
 uint64_t WorkingMemoryBytes(const SessionFiles& session);
 
+// What more it takes to keep all its hosts open.
+uint64_t HeldHostsBytes(const SessionFiles& session);
+
 struct SessionJob {
   std::string path;
   uint64_t memory_bytes = 0;

@@ -46,6 +46,11 @@ def cache():
 
 
 @pytest.fixture
+def batch():
+    return runner("xprof-batch")
+
+
+@pytest.fixture
 def answer(convert):
     """A tool's JSON, parsed."""
     return lambda tool, *arguments: strict_json(convert(f"--tool={tool}", *arguments).stdout)

@@ -1,0 +1,50 @@
+#include "workflows/batch.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+#include "workflows/batch_record.h"
+
+namespace xprof_tools {
+namespace {
+
+absl::StatusOr<Descriptor> LockOutputFolder(const std::string& output_dir) {
+  const std::string folder = Cat(output_dir, "/", kRecordsFolder);
+  RETURN_IF_ERROR(MakeFolders(folder));
+  const std::string path = Cat(folder, "/lock");
+  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (file.number() < 0) return SystemError(path, "write", errno);
+  // Where the file system has no locks, the run goes on without one.
+  while (flock(file.number(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+  return file;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<SessionOutcome>> RunBatch(const std::vector<std::string>& paths,
+                                                     const BatchOptions& options,
+                                                     const Schedule& schedule, Workers& workers,
+                                                     Diagnostics& diagnostics) {
+  ASSIGN_OR_RETURN(std::vector<BatchSession> sessions, PlanBatch(paths, options, diagnostics));
+  ASSIGN_OR_RETURN(const Descriptor lock, LockOutputFolder(options.output_dir));
+  std::vector<SessionJob> jobs;
+  jobs.reserve(sessions.size());
+  for (BatchSession& session : sessions) {
+    const uint64_t working_bytes = WorkingMemoryBytes(session.files);
+    const uint64_t holding_bytes = working_bytes + HeldHostsBytes(session.files);
+    session.holds_hosts = holding_bytes <= schedule.max_memory_bytes;
+    jobs.push_back({session.files.path, session.holds_hosts ? holding_bytes : working_bytes,
+                    [&](Diagnostics& found) {
+                      return ConvertBatchSession(session, options, workers, found);
+                    }});
+  }
+  std::vector<SessionOutcome> outcomes = RunSessionJobs(jobs, schedule, workers);
+  RETURN_IF_ERROR(WriteBatchIndex(sessions, options.output_dir));
+  return outcomes;
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,50 @@
+// The structured bindings here stop compiling when an option is added, so that none is forgotten.
+#include "workflows/batch_inputs.h"
+
+#include "base/text.h"
+#include "cache/content_hash.h"
+#include "cache/entry_paths.h"
+#include "cache/op_stats_cache.h"
+
+namespace xprof_tools {
+
+uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& options,
+                      Workers& workers) {
+  const auto& [chosen_hosts, use_cache, strict, salvage] = options;
+  std::string basis = Cat(XPROF_TOOLS_VERSION, " ", kAnalysisVersion, strict ? " strict" : "",
+                          salvage ? " salvage" : "");
+  for (size_t host = 0; host < captures.files().size(); ++host) {
+    const HostFile& file = captures.files()[host];
+    InputBytes* bytes = captures.bytes(host);
+    if (bytes == nullptr) return 0;
+    const auto entries = use_cache ? CacheEntryPaths(file) : std::vector<std::string>();
+    Append(basis, "/", file.name, "/", CaptureHash(entries, *bytes, workers));
+  }
+  return Checksum(basis);
+}
+
+std::string OutputRecipe(const Tool& tool, const ConvertOptions& options) {
+  const auto& [tool_options, format, top, width, is_for_terminal] = options;
+  const auto& [group_by, module_name, memory_space, type, show_metadata, node_name, graph_width,
+               start_time_ms, end_time_ms, min_duration_us, resolution, planes] = tool_options;
+  const std::pair<std::string_view, std::string> values[] = {
+      {"group_by", group_by},
+      {"module_name", module_name},
+      {"memory_space", Cat(memory_space)},
+      {"type", type},
+      {"show_metadata", show_metadata ? "true" : "false"},
+      {"node_name", node_name},
+      {"graph_width", Cat(graph_width)},
+      {"start_time_ms", Shortest(start_time_ms)},
+      {"end_time_ms", Shortest(end_time_ms)},
+      {"min_duration_us", Shortest(min_duration_us)},
+      {"resolution", Cat(resolution)},
+      {"planes", Join(planes, ",")}};
+  std::string recipe = Cat("format=", static_cast<int>(format), " top=", top, " width=", width);
+  for (const auto& [name, value] : values) {
+    if (TakesOption(tool, name)) Append(recipe, " ", name, "=", value);
+  }
+  return recipe;
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,217 @@
+// Brings the outputs of one session of a batch up to date.
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/text.h"
+#include "convert/listings.h"
+#include "proto/batch_record.pb.h"
+#include "workflows/batch.h"
+#include "workflows/batch_figures.h"
+#include "workflows/batch_inputs.h"
+#include "workflows/batch_record.h"
+
+namespace xprof_tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Keeps each host open for the next tool, where a plain session keeps only a lone host.
+class HoldingSession : public Session {
+ public:
+  using Session::Session;
+
+  absl::StatusOr<std::shared_ptr<const Capture>> OpenHost(size_t host) override {
+    if (!held_[host]) {
+      ASSIGN_OR_RETURN(held_[host], Session::OpenHost(host));
+    }
+    return held_[host];
+  }
+
+ private:
+  std::map<size_t, std::shared_ptr<const Capture>> held_;
+};
+
+// At every moment the record on disk lists all our files in the folder, and vouches only for those
+// that are good. So a run that is killed misleads no later one.
+class SessionUpdate {
+ public:
+  SessionUpdate(const BatchSession& planned, const BatchOptions& options, Workers& workers,
+                Diagnostics& diagnostics)
+      : planned_(planned),
+        options_(options),
+        workers_(workers),
+        diagnostics_(diagnostics),
+        folder_(planned.folder == "." ? options.output_dir
+                                      : Cat(options.output_dir, "/", planned.folder)),
+        captures_(planned.files.hosts) {
+    had_record_ = ReadRecord(options.output_dir, planned.folder, record_);
+    record_.set_folder(planned.folder);
+    for (const batch::OutputFile& file : record_.outputs()) outputs_[file.name()] = file;
+  }
+
+  absl::StatusOr<Work> Run() {
+    absl::Status status = captures_.Guard([&] { return Convert(); });
+    if (absl::IsAborted(status) || record_.hosts().empty()) StartAnew(0);
+    if (!status.ok() && !had_record_) DoubtUnrecordedOutputs();
+    if (status.ok()) VouchForNewOutputs();
+    status.Update(RemoveDoubtfulOutputs());
+    if (const absl::Status saved = Save(std::string(status.message())); !saved.ok()) {
+      std::error_code ignored;  // An earlier record must not speak for this run.
+      fs::remove(RecordPath(options_.output_dir, planned_.folder), ignored);
+      status.Update(saved);
+    }
+    RETURN_IF_ERROR(status);
+    return session_ ? Work::kDone : Work::kNotNeeded;
+  }
+
+ private:
+  absl::Status Convert() {
+    // Hashing afterwards costs nothing, since the cache entry then has the hash.
+    const bool hashes_first = record_.basis() != 0 || !captures_.AreSettled();
+    const uint64_t basis = hashes_first ? SessionBasis(captures_, options_.session, workers_) : 0;
+    if (basis == 0 || basis != record_.basis()) StartAnew(basis);
+    RETURN_IF_ERROR(planned_.files.status);
+    if (record_.hosts().empty()) RETURN_IF_ERROR(Describe());
+    if (!hashes_first) record_.set_basis(SessionBasis(captures_, options_.session, workers_));
+
+    const std::vector<const Tool*> tools = ToolsToRun();
+    if (tools.empty()) return absl::OkStatus();
+    RETURN_IF_ERROR(Save("the run was stopped before this session was done"));
+    RETURN_IF_ERROR(Open());
+    return ConvertToFolder(*session_, tools, options_.convert, folder_);
+  }
+
+  void StartAnew(uint64_t basis) {
+    record_.Clear();
+    record_.set_folder(planned_.folder);
+    record_.set_basis(basis);
+    for (auto& [name, file] : outputs_) file.clear_recipe();
+  }
+
+  absl::Status Open() {
+    if (session_) return absl::OkStatus();
+    SessionOptions options = options_.session;
+    options.hosts.clear();  // The plan has chosen them.
+    ASSIGN_OR_RETURN(session_,
+                     Session::OpenFiles(planned_.files.hosts, options, workers_, diagnostics_));
+    if (!planned_.holds_hosts || session_->host_count() == 1) return absl::OkStatus();
+    std::vector<HostFile> files;
+    for (size_t host = 0; host < session_->host_count(); ++host) {
+      if (IsStream(session_->host_file(host))) return absl::OkStatus();
+      files.push_back(session_->host_file(host));
+    }
+    session_ = std::make_unique<HoldingSession>(std::move(files), options, workers_, diagnostics_);
+    // First of all, so that each cache entry is built from the very bytes that it names.
+    return session_->MergedOpStats().status();
+  }
+
+  absl::Status Describe() {
+    RETURN_IF_ERROR(Open());
+    RETURN_IF_ERROR(MeasureFigures(*session_, *record_.mutable_figures()));
+    ASSIGN_OR_RETURN(const auto listed, ListToolNames(*session_, /*all=*/false));
+    RETURN_IF_ERROR(session_->CheckDamage());
+    for (const std::string& name : listed) record_.add_listed_tools(name);
+    for (const std::string& name : HostNames(*session_)) record_.add_hosts(name);
+    return absl::OkStatus();
+  }
+
+  std::vector<const Tool*> WantedTools() const {
+    if (!options_.tools.empty()) return options_.tools;
+    std::vector<const Tool*> tools = DefaultBatchTools(options_.convert);
+    const auto& listed = record_.listed_tools();
+    std::erase_if(tools, [&](const Tool* tool) {
+      return std::find(listed.begin(), listed.end(), tool->name) == listed.end();
+    });
+    return tools;
+  }
+
+  uint64_t SizeOnDisk(const std::string& name) const {
+    std::error_code ignored;  // The size is then one that no file has.
+    return fs::file_size(Cat(folder_, "/", name), ignored);
+  }
+
+  // Also casts doubt on the files that they will write.
+  std::vector<const Tool*> ToolsToRun() {
+    const std::vector<std::string> hosts(record_.hosts().begin(), record_.hosts().end());
+    std::vector<const Tool*> tools;
+    for (const Tool* tool : WantedTools()) {
+      const std::string recipe = OutputRecipe(*tool, options_.convert);
+      const std::vector<std::string> names = OutputFileNames(*tool, options_.convert, hosts);
+      const auto is_current = [&](const std::string& name) {
+        return outputs_[name].recipe() == recipe && outputs_[name].size() == SizeOnDisk(name);
+      };
+      if (std::all_of(names.begin(), names.end(), is_current)) continue;
+      tools.push_back(tool);
+      for (const std::string& name : names) {
+        outputs_[name].Clear();
+        new_recipes_[name] = recipe;
+      }
+    }
+    return tools;
+  }
+
+  // The record may have been deleted, and the outputs of an earlier capture left.
+  void DoubtUnrecordedOutputs() {
+    std::vector<std::string> hosts;
+    hosts.reserve(planned_.files.hosts.size());
+    for (const HostFile& file : planned_.files.hosts) hosts.push_back(file.name);
+    for (const Tool* tool :
+         options_.tools.empty() ? DefaultBatchTools(options_.convert) : options_.tools) {
+      for (const std::string& name : OutputFileNames(*tool, options_.convert, hosts))
+        outputs_[name].Clear();
+    }
+  }
+
+  void VouchForNewOutputs() {
+    for (const auto& [name, recipe] : new_recipes_) {
+      outputs_[name].set_recipe(recipe);
+      outputs_[name].set_size(SizeOnDisk(name));
+    }
+  }
+
+  absl::Status RemoveDoubtfulOutputs() {
+    absl::Status first_failure;
+    std::erase_if(outputs_, [&](const auto& entry) {
+      if (!entry.second.recipe().empty()) return false;
+      const std::string path = Cat(folder_, "/", entry.first);
+      std::error_code error;
+      if (!fs::is_regular_file(path, error) || fs::remove(path, error)) return true;
+      first_failure.Update(SystemError(path, "remove this outdated file", error.value()));
+      return false;
+    });
+    return first_failure;
+  }
+
+  absl::Status Save(const std::string& error) {
+    record_.set_error(error);
+    record_.clear_outputs();
+    for (auto& [name, file] : outputs_) {
+      file.set_name(name);
+      *record_.add_outputs() = file;
+    }
+    return WriteRecord(options_.output_dir, record_);
+  }
+
+  const BatchSession& planned_;
+  const BatchOptions& options_;
+  Workers& workers_;
+  Diagnostics& diagnostics_;
+  const std::string folder_;
+  const CaptureWatch captures_;
+  batch::Record record_;
+  bool had_record_ = false;
+  std::map<std::string, batch::OutputFile>
+      outputs_;  // By name. Those without a recipe are in doubt.
+  std::map<std::string, std::string> new_recipes_;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace
+
+absl::StatusOr<Work> ConvertBatchSession(const BatchSession& session, const BatchOptions& options,
+                                         Workers& workers, Diagnostics& diagnostics) {
+  return SessionUpdate(session, options, workers, diagnostics).Run();
+}
+
+}  // namespace xprof_tools
