@@ -10,7 +10,8 @@ add_layer(views xprof_tools_analysis xprof_tools_result)
 add_layer(write xprof_tools_result)
 add_layer(convert xprof_tools_read xprof_tools_cache xprof_tools_views xprof_tools_write)
 add_layer(workflows xprof_tools_convert xprof_tools_batch_record_proto)
-set_source_files_properties(workflows/batch_inputs.cc PROPERTIES
+
+set_source_files_properties(base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS XPROF_TOOLS_VERSION="${PROJECT_VERSION}")
 
 # GCC pairs a span's two numbers in a vector register by way of the stack, which stalls each event.

@@ -1,6 +1,5 @@
 add_library(xprof_tools_program STATIC program.cc many_sessions.cc tool_flags.cc)
 target_include_directories(xprof_tools_program PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(xprof_tools_program PRIVATE XPROF_TOOLS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(xprof_tools_program PUBLIC xprof_tools_workflows PRIVATE CLI11::CLI11)
 
 foreach(name IN ITEMS tools convert cache batch)

@@ -14,6 +14,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "base/version.h"
 
 namespace xprof_tools {
 namespace {
@@ -148,7 +149,7 @@ int ParseAndRun(const Program& program, int argc, char** argv) {
   CLI::App app(program.summary, program.name);
   app.allow_extras();
   app.get_formatter()->column_width(32);
-  app.set_version_flag("--version", Cat(program.name, " ", XPROF_TOOLS_VERSION));
+  app.set_version_flag("--version", Cat(program.name, " ", kVersion));
   app.require_subcommand(0, 1);
   CommonFlags common;
   std::vector<CLI::App*> apps;

@@ -2,6 +2,7 @@
 #include "workflows/batch_inputs.h"
 
 #include "base/text.h"
+#include "base/version.h"
 #include "cache/content_hash.h"
 #include "cache/entry_paths.h"
 #include "cache/op_stats_cache.h"
@@ -11,8 +12,8 @@ namespace xprof_tools {
 uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& options,
                       Workers& workers) {
   const auto& [chosen_hosts, use_cache, strict, salvage] = options;
-  std::string basis = Cat(XPROF_TOOLS_VERSION, " ", kAnalysisVersion, strict ? " strict" : "",
-                          salvage ? " salvage" : "");
+  std::string basis =
+      Cat(kVersion, " ", kAnalysisVersion, strict ? " strict" : "", salvage ? " salvage" : "");
   for (size_t host = 0; host < captures.files().size(); ++host) {
     const HostFile& file = captures.files()[host];
     InputBytes* bytes = captures.bytes(host);
@@ -26,7 +27,8 @@ uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& option
 std::string OutputRecipe(const Tool& tool, const ConvertOptions& options) {
   const auto& [tool_options, format, top, width, is_for_terminal] = options;
   const auto& [group_by, module_name, memory_space, type, show_metadata, node_name, graph_width,
-               start_time_ms, end_time_ms, min_duration_us, resolution, planes] = tool_options;
+               start_time_ms, end_time_ms, min_duration_us, resolution, planes, lines, names] =
+      tool_options;
   const std::pair<std::string_view, std::string> values[] = {
       {"group_by", group_by},
       {"module_name", module_name},
@@ -39,7 +41,9 @@ std::string OutputRecipe(const Tool& tool, const ConvertOptions& options) {
       {"end_time_ms", Shortest(end_time_ms)},
       {"min_duration_us", Shortest(min_duration_us)},
       {"resolution", Cat(resolution)},
-      {"planes", Join(planes, ",")}};
+      {"planes", Join(planes, ",")},
+      {"lines", Join(lines, ",")},
+      {"names", Join(names, ",")}};
   std::string recipe = Cat("format=", static_cast<int>(format), " top=", top, " width=", width);
   for (const auto& [name, value] : values) {
     if (TakesOption(tool, name)) Append(recipe, " ", name, "=", value);

@@ -341,7 +341,7 @@ def test_a_note_is_told_once(batch, logs, out):
     [
         ("--output_dir=", "--output_dir"),
         ("--tools=hlo_stat", "hlo_stats"),
-        ("--tools=trace_viewer --format=csv", "no rows"),
+        ("--tools=trace_viewer --format=csv", "json"),
         ("--top=3", "--format=table"),
         ("--type=pb", "graph_viewer"),
         ("--group_by=size", "provenance"),
