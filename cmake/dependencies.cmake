@@ -25,7 +25,7 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE REQUIRED)
 endif()
 
-# What Riegeli files need. Only some of these describe themselves, so all are found as plain files.
+# What compressed files need. Only some of these describe themselves, so all are found as plain files.
 add_library(xprof_tools_codecs INTERFACE)
 function(add_codec library header)
   string(TOUPPER ${library} name)
@@ -36,6 +36,7 @@ function(add_codec library header)
 endfunction()
 add_codec(brotlidec brotli/decode.h)
 add_codec(brotlicommon brotli/types.h)
+add_codec(z zlib.h)
 add_codec(zstd zstd.h)
 add_codec(snappy snappy.h)
 add_codec(highwayhash highwayhash/c_bindings.h)

@@ -7,6 +7,7 @@
 #include "convert/convert.h"
 #include "program.h"
 #include "tool_flags.h"
+#include "write/gzip.h"
 
 namespace xprof_tools {
 namespace {
@@ -57,7 +58,7 @@ absl::Status RunConvert(const Flags& flags, Context& context) {
     options.is_for_terminal = isatty(STDOUT_FILENO) != 0;
   } else {
     RETURN_IF_ERROR(CheckNotAnInput(*session, flags.output));
-    ASSIGN_OR_RETURN(output, CreateFile(flags.output));
+    ASSIGN_OR_RETURN(output, CreateFileByName(flags.output, context.workers));
   }
   RETURN_IF_ERROR(Convert(*session, *tools[0], options, *output));
   return output->Finish();
@@ -65,18 +66,22 @@ absl::Status RunConvert(const Flags& flags, Context& context) {
 
 Command ConvertCommand(Flags& flags) {
   Command command = {
-      .examples =
-          Cat("  xprof-convert --tool=overview_page --format=table logs/\n"
-              "  xprof-convert --tool=op_profile --group_by=category --format=table --top=5\n"
-              "  xprof-convert --tool=trace_viewer -o trace.json host0.xplane.pb\n"
-              "  xprof-convert --tool=hlo_stats,roofline --format=csv --output_dir=out\n",
-              ToolHelp()),
+      .examples = Cat(
+          "  xprof-convert --tool=overview_page --format=table logs/\n"
+          "  xprof-convert --tool=op_profile --group_by=category --format=table --top=5\n"
+          "  xprof-convert --tool=trace_viewer --format=perfetto -o run.pftrace host0.xplane.pb\n"
+          "  xprof-convert --tool=events --format=jsonl --names=all-reduce -o events.jsonl.gz\n"
+          "  xprof-convert --tool=hlo_stats,roofline --format=csv --output_dir=out\n",
+          ToolHelp()),
       .flags =
           {
               {"--tool,--tools", &flags.tools, "The tools to run; see below", "NAME,..."},
               {"--format", &flags.format,
-               "json (the default); for rows also table, markdown, csv or jsonl", "FORMAT"},
-              {"-o,--output", &flags.output, "Write this file, not standard output", "FILE"},
+               "json (the default); for rows also table, markdown, csv or jsonl; for traces "
+               "perfetto; for op_profile pprof",
+               "FORMAT"},
+              {"-o,--output", &flags.output, "Write this file, with gzip if its name ends in .gz",
+               "FILE"},
               {"--output_dir", &flags.output_dir, "Write a file for each tool here", "DIR"},
               {"--top", &flags.top, "Only the first rows, or children of each node", "N"},
           },

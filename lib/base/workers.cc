@@ -127,7 +127,13 @@ bool Workers::RunPipeline(size_t count, absl::FunctionRef<void(size_t, int)> pro
       produce(index, thread);
       size_t current = 0;
       for (int spins = 0; (current = turn.load()) < index; ++spins) {
-        spins < kSpins ? std::this_thread::yield() : turn.wait(current);
+        if (spins < kSpins) {
+          std::this_thread::yield();
+          continue;
+        }
+        ++spare_;  // While this thread sleeps, a loop inside `consume` may use its core.
+        turn.wait(current);
+        --spare_;
       }
       if (current != kStopped && consume(index, thread) &&
           turn.compare_exchange_strong(current, index + 1)) {

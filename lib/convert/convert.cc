@@ -4,8 +4,11 @@
 #include "base/unicode.h"
 #include "convert/listings.h"
 #include "write/csv.h"
+#include "write/event_rows.h"
 #include "write/json.h"
 #include "write/markdown.h"
+#include "write/perfetto.h"
+#include "write/pprof.h"
 #include "write/terminal.h"
 #include "write/trace_json.h"
 
@@ -19,10 +22,27 @@ struct FormatNames {
 
 // In the order of Format.
 constexpr FormatNames kFormats[] = {
-    {"json", "json"}, {"csv", "csv"}, {"table", "txt"}, {"jsonl", "jsonl"}, {"markdown", "md"}};
+    {"json", "json"},   {"csv", "csv"},          {"table", "txt"},   {"jsonl", "jsonl"},
+    {"markdown", "md"}, {"perfetto", "pftrace"}, {"pprof", "pprof"},
+};
 
 bool HasFormat(const Tool& tool, Format format) {
-  return format == Format::kJson || (tool.answer != Tool::kTrace && tool.answer != Tool::kVerbatim);
+  switch (format) {
+    case Format::kJson:
+      return true;
+    case Format::kPerfetto:
+      return tool.answer == Tool::kTrace;
+    case Format::kPprof:
+      return tool.answer == Tool::kTree;
+    default:
+      return tool.answer != Tool::kTrace && tool.answer != Tool::kVerbatim;
+  }
+}
+
+bool IsBinary(Format format) { return format == Format::kPerfetto || format == Format::kPprof; }
+
+absl::Status RefuseTerminal() {
+  return UsageError("this answer is binary: give a file for it with -o");
 }
 
 std::string_view Extension(const Tool& tool, const ConvertOptions& options) {
@@ -46,24 +66,45 @@ absl::Status WriteTables(const Tables& tables, const ConvertOptions& options, Ou
   }
 }
 
+absl::Status WriteEvents(const EventList& events, const ConvertOptions& options, Workers& workers,
+                         Output& output) {
+  if (options.format == Format::kTable || options.format == Format::kMarkdown) {
+    return WriteEventPages(
+        events, options.top, [&](const Tables& page) { return WriteTables(page, options, output); },
+        output);
+  }
+  const EventSyntax syntax = options.format == Format::kCsv         ? EventSyntax::kCsv
+                             : options.format == Format::kJsonLines ? EventSyntax::kJsonLines
+                                                                    : EventSyntax::kJsonList;
+  return WriteEventRows(events, syntax, options.top, workers, output);
+}
+
 absl::Status Write(const Result& result, const ConvertOptions& options, Workers& workers,
                    Output& output) {
   if (const auto* document = std::get_if<Document>(&result)) return WriteJson(*document, output);
-  if (const auto* trace = std::get_if<Trace>(&result))
-    return WriteTraceJson(*trace, workers, output);
+  if (const auto* trace = std::get_if<Trace>(&result)) {
+    return options.format == Format::kPerfetto ? WritePerfetto(*trace, workers, output)
+                                               : WriteTraceJson(*trace, workers, output);
+  }
+  if (const auto* events = std::get_if<EventList>(&result)) {
+    return WriteEvents(*events, options, workers, output);
+  }
+  if (const auto* stacks = std::get_if<Stacks>(&result)) return WritePprof(*stacks, output);
   if (const auto* tables = std::get_if<Tables>(&result))
     return WriteTables(*tables, options, output);
   const auto& verbatim = std::get<Verbatim>(result);
   if (!options.is_for_terminal) return output.Write(verbatim.bytes);
-  if (!verbatim.is_text) return UsageError("this answer is binary: give a file for it with -o");
+  if (!verbatim.is_text) return RefuseTerminal();
   return output.Write(PrintableLines(verbatim.bytes));
 }
 
 absl::Status ConvertHost(Session& session, const Tool& tool, const ConvertOptions& options,
                          size_t host, Output& output) {
   RETURN_IF_ERROR(CheckRequest(tool, options));
+  if (options.is_for_terminal && IsBinary(options.format)) return RefuseTerminal();
   const bool as_rows = options.format != Format::kJson || tool.answer == Tool::kRows;
-  ASSIGN_OR_RETURN(const Result result, tool.view(session, {options.tool, as_rows, host}));
+  ASSIGN_OR_RETURN(const Result result, tool.view(session, {options.tool, as_rows, host,
+                                                            options.format == Format::kPprof}));
   RETURN_IF_ERROR(session.CheckDamage());
   return Write(result, options, session.workers(), output);
 }
@@ -96,7 +137,9 @@ absl::Status CheckRequest(const Tool& tool, const ConvertOptions& options) {
                           " has no --format=", kFormats[static_cast<int>(options.format)].name,
                           "; its formats are: ", Join(names, ", ")));
   }
-  if (options.format == Format::kJson && tool.answer != Tool::kRows && options.top > 0) {
+  const bool has_rows =
+      options.format == Format::kJson ? tool.answer == Tool::kRows : !IsBinary(options.format);
+  if (options.top > 0 && !has_rows) {
     return UsageError("--top goes with --format=table, markdown, csv or jsonl");
   }
   return absl::OkStatus();

@@ -53,6 +53,7 @@ constexpr Tool kTools[] = {
      .view = OpProfileView,
      .summary = "device time as a tree, with FLOP and bandwidth use",
      .is_listed = Always,
+     .answer = Tool::kTree,
      .options = "group_by"},
     {"hlo_stats", HloStatsView, "time, FLOPs and bytes by HLO op", Always},
     {.name = "roofline_model",
@@ -81,6 +82,11 @@ constexpr Tool kTools[] = {
      .answer = Tool::kTrace,
      .options = "start_time_ms end_time_ms min_duration_us planes"},
     {"pod_viewer", PodViewerView, "where each core spends each step"},
+    {.name = "events",
+     .view = EventsView,
+     .summary = "every recorded event with its stats, as rows",
+     .answer = Tool::kRows,
+     .options = "start_time_ms end_time_ms min_duration_us planes lines names"},
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "hlo/kernel_metadata.h"
 #include "views/parts/notes.h"
 #include "views/parts/op_cells.h"
+#include "views/parts/op_stacks.h"
 
 namespace xprof_tools {
 namespace {
@@ -187,6 +188,7 @@ absl::StatusOr<Result> OpProfileView(ViewInputs& inputs, const ViewRequest& requ
   profile->tree.emplace(*stats, static_cast<OpGrouping>(grouping), request.Limit(kXProfChildLimit),
                         profile->modules);
   for (const Diagnostic& damage : profile->modules.Damage()) inputs.diagnostics().Add(damage);
+  if (request.as_stacks) return OpStacks(profile->tree->root(), stats->device.peaks);
   if (request.as_rows) return MakeTables(Rows(*profile));
   return Document([profile](DocumentSink& sink) { Tell(*profile, sink); });
 }

@@ -99,7 +99,7 @@ class TraceRun {
       pointers.reserve(processes.size());
       for (TraceProcess& process : processes) pointers.push_back(&process);
       filter_.Apply(pointers);
-      for (const TraceProcess& process : processes) {
+      for (TraceProcess& process : processes) {
         RETURN_IF_ERROR(Write(host, process));
         capture->bytes->Release(process.plane.plane().plane->encoded);
       }
@@ -120,7 +120,7 @@ class TraceRun {
     return write_all();
   }
 
-  absl::Status Write(size_t host, const TraceProcess& process) {
+  absl::Status Write(size_t host, TraceProcess& process) {
     const TraceEvents& events = process.events;
     const std::string_view name = process.plane.plane().plane->name;
     const std::vector<const Line*> threads = events.Threads();
@@ -132,8 +132,9 @@ class TraceRun {
     }
     for (const Line* line : threads) sink_.Thread(line->shown_id(), line->shown_name());
 
-    for (const TraceRow& row : process.rows) {
+    for (TraceRow& row : process.rows) {
       if (row.events.empty()) continue;
+      if (sink_.NeedsTimeOrder() && !row.is_counter) row.SortByTime();
       const auto fill = [&](size_t first, size_t last, TraceChunk& chunk) {
         events.Fill(row, first, last, chunk);
       };
@@ -219,21 +220,7 @@ class TraceRun {
 absl::StatusOr<Result> MakeTrace(ViewInputs& inputs, const ViewRequest& request,
                                  bool is_streaming_format) {
   ASSIGN_OR_RETURN(const TraceFilter filter, TraceFilter::Make(request.options));
-  // A host that does not open, or a wrong choice of planes, must fail before any output.
-  std::set<std::string> plane_names;
-  bool wants_any = false;
-  for (size_t host = 0; host < inputs.host_count(); ++host) {
-    ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
-    for (const Plane& plane : capture->planes) {
-      if (plane.lines.empty()) continue;
-      plane_names.emplace(plane.name);
-      wants_any |= filter.WantsPlane(plane.name);
-    }
-  }
-  if (!wants_any && !request.options.planes.empty()) {
-    return UsageError(Cat("no plane matches ", Join(request.options.planes, ","),
-                          "; the planes are: ", Join(plane_names, ", ")));
-  }
+  RETURN_IF_ERROR(filter.CheckPlanes(inputs, [](const Plane& /*plane*/) {}));
   return Trace{is_streaming_format, [&inputs, filter, is_streaming_format](TraceSink& sink) {
                  return TraceRun(inputs, filter, is_streaming_format, sink).Run();
                }};

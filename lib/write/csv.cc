@@ -16,27 +16,15 @@ bool CouldBeFormula(std::string_view text) {
   return first != std::string_view::npos && Contains("=+-@\t\r", text.substr(first, 1));
 }
 
-void AppendText(std::string& out, std::string_view text) {
-  // Semicolons and tabs too, since some spreadsheets split on them.
-  const bool quoted = text.find_first_of(",\"\r\n;\t") != std::string_view::npos;
-  if (quoted) out += '"';
-  if (CouldBeFormula(text)) out += '\'';
-  for (const char letter : PrintableLines(text)) {
-    if (letter == '"') out += '"';
-    out += letter;
-  }
-  if (quoted) out += '"';
-}
-
 void AppendCell(std::string& out, const Cell& cell) {
   if (const double* number = cell.number()) {
     const bool is_whole = std::abs(*number) < 1e18 && *number == std::floor(*number);
     if (is_whole) Append(out, static_cast<int64_t>(*number));
     if (!is_whole && std::isfinite(*number)) out += Shortest(*number);
   } else if (const std::string_view* text = cell.text()) {
-    AppendText(out, *text);
+    AppendCsvText(out, *text);
   } else if (const SourceCell* source = cell.source()) {
-    AppendText(out, Cat(source->file, ":", source->line));
+    AppendCsvText(out, Cat(source->file, ":", source->line));
   } else if (const bool* boolean = cell.boolean()) {
     out += *boolean ? "true" : "false";
   }
@@ -44,12 +32,32 @@ void AppendCell(std::string& out, const Cell& cell) {
 
 }  // namespace
 
+void AppendWithinCsvQuotes(std::string& out, std::string_view text) {
+  const std::string printable = PrintableLines(text);
+  size_t at = out.size();
+  out.resize(at + 2 * printable.size());
+  for (const char letter : printable) {
+    out[at] = out[at + 1] = letter;
+    at += letter == '"' ? 2 : 1;
+  }
+  out.resize(at);
+}
+
+void AppendCsvText(std::string& out, std::string_view text) {
+  // Semicolons and tabs too, since some spreadsheets split on them.
+  const bool quoted = text.find_first_of(",\"\r\n;\t") != std::string_view::npos;
+  if (quoted) out += '"';
+  if (CouldBeFormula(text)) out += '\'';
+  AppendWithinCsvQuotes(out, text);
+  if (quoted) out += '"';
+}
+
 absl::Status WriteCsv(const Table& table, size_t top, Output& output) {
   std::string out;
   std::string_view separator;
   for (const TableColumn& column : table.columns()) {
     out += std::exchange(separator, ",");
-    AppendText(out, column.id);
+    AppendCsvText(out, column.id);
   }
   out += "\r\n";
   for (const size_t row : TopRows(table, top)) {

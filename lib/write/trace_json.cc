@@ -194,7 +194,7 @@ class TraceJsonWriter : public TraceSink {
     json.Microseconds(event.begin_ps);
     json.Raw(kPhases[event.phase]);
     if (event.phase == TraceEvent::kSpan) json.Microseconds(event.duration_ps);
-    if (event.has_flow) Flow(event, json);
+    if (event.has_flow && is_streaming_format_) Flow(event, json);
     const std::string_view shared = event.has_label_args ? label.args : std::string_view();
     if (!shared.empty() || !args.empty()) {
       json.Raw(R"(,"args":{)");

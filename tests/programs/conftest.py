@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ from answers import strict_json
 ROOT = Path(__file__).resolve().parents[2]
 TESTDATA = ROOT / "testdata"
 BIN = Path(os.environ.get("XPROF_TOOLS_BIN", ROOT / "build" / "bin"))
+# scripts/test installs tests/requirements.txt here.
+VENV = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "xprof-tools-ci/tests"
+sys.path[:0] = map(str, VENV.glob("lib/*/site-packages"))
 
 
 @pytest.fixture(autouse=True)

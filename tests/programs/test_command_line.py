@@ -114,7 +114,11 @@ def test_output_never_replaces_the_capture(convert, tpu):
         ("--tool=hlo_stats,op_profile", "--output_dir"),
         ("--tool=op_profile --group_by=size", "provenance"),
         ("--tool=graph_viewer --type=png", "long_txt"),
-        ("--tool=trace_viewer --format=csv", "its formats are: json"),
+        ("--tool=trace_viewer --format=csv", "its formats are: json, perfetto"),
+        ("--tool=hlo_stats --format=pprof", "its formats are: json, csv, table, jsonl, markdown"),
+        ("--tool=op_profile --format=perfetto", "jsonl, markdown, pprof"),
+        ("--tool=op_profile --format=pprof --top=1", "--top goes with"),
+        ("--tool=trace_viewer --names=a", "an option of events"),
         ("--tool=trace_viewer --start_time_ms=2 --end_time_ms=1", "later"),
     ],
 )

@@ -1,11 +1,15 @@
 """CSV, JSON lines, tables for a terminal, and output to files."""
 
+import os
 import re
+import subprocess
+import zlib
 
 import pytest
 from answers import csv_records, records, strict_json
 from captures import tpu_with_ops
-from xspace import write
+from conftest import BIN
+from xspace import Plane, write
 
 TABULAR = [
     "overview_page",
@@ -129,6 +133,33 @@ def test_output_dir_has_each_tools_own_answer(convert, tpu, tmp_path):
     assert {path.name: path.read_text() for path in out.iterdir()} == {
         f"{name}.json": convert(f"--tool={name}", tpu).stdout for name in names
     }
+
+
+@pytest.mark.parametrize("count", [0, 1, 9000])
+def test_gz_is_one_member_whatever_the_threads(convert, tmp_path, count):
+    plane = Plane("/host:CPU")
+    line, name = plane.line("thread"), "n" * 2000  # 9000 of them exceed a batch.
+    for number in range(count):
+        line.add(name, number)
+    flags = "--tool=events", "--format=jsonl", write(tmp_path / "a.xplane.pb", plane)
+    for threads in (1, 3):
+        convert(*flags, f"--threads={threads}", "-o", tmp_path / f"{threads}.gz")
+    data = (tmp_path / "1.gz").read_bytes()
+    assert data == (tmp_path / "3.gz").read_bytes()
+    member = zlib.decompressobj(wbits=16 + zlib.MAX_WBITS)
+    assert member.decompress(data) == convert(*flags, text=False).stdout
+    assert (member.eof, member.unused_data) == (True, b"")
+
+
+@pytest.mark.parametrize(
+    ("tool", "output"), [("trace_viewer", "perfetto"), ("op_profile", "pprof")]
+)
+def test_binary_formats_are_not_for_a_terminal(tpu, tool, output):
+    command = [BIN / "xprof-convert", f"--tool={tool}", f"--format={output}", tpu]
+    screen, terminal = os.openpty()
+    with open(screen), open(terminal):
+        done = subprocess.run(command, stdout=terminal, stderr=subprocess.PIPE, timeout=120)
+    assert (done.returncode, b"with -o" in done.stderr) == (2, True)
 
 
 def test_a_failed_call_leaves_the_output_file_as_it_was(convert, tpu, tmp_path):

@@ -11,7 +11,8 @@ from xspace import metadata_plane, write
 
 TOOLS = (
     "overview_page,input_pipeline_analyzer,framework_op_stats,op_profile,hlo_stats,roofline_model,"
-    "pod_viewer,kernel_stats,memory_profile,memory_viewer,graph_viewer,trace_viewer,trace_viewer@"
+    "pod_viewer,kernel_stats,memory_profile,memory_viewer,graph_viewer,trace_viewer,trace_viewer@,"
+    "events"
 )
 COPIES = 100
 

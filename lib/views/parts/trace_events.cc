@@ -42,7 +42,21 @@ void SetArg(std::vector<TraceArg>& args, size_t first, const TraceArg& arg) {
   args.push_back(arg);
 }
 
+void SetFlow(Flow flow, bool is_arrow, TraceEvent& event) {
+  event.has_flow = true;
+  event.flow_id = flow.id();
+  event.flow_category = flow.kind_name();
+  event.flows_in = is_arrow && flow.is_incoming();
+  event.flows_out = is_arrow && flow.is_outgoing();
+}
+
 }  // namespace
+
+void TraceRow::SortByTime() {
+  const auto span_of = [&](uint32_t event) { return track->events.span(event); };
+  if (std::ranges::is_sorted(events, std::less(), span_of)) return;
+  std::ranges::stable_sort(events, std::less(), span_of);
+}
 
 TraceEvents::TraceEvents(const TracePlane& plane, bool is_streaming_format)
     : source_(plane), plane_(plane.plane()), is_streaming_format_(is_streaming_format) {
@@ -147,7 +161,10 @@ void TraceEvents::FillDetailed(const Track& track, const LinkReader& links, size
   if (timeline.DecidesEager(plane_, track, row)) {
     set("is_eager", int64_t{timeline.IsEager(plane_, track, row) ? 1 : 0});
   }
-  if (const auto flow = source_.FlowOf(track, links, row)) set("flow", flow->bits);
+  if (const auto flow = source_.FlowOf(track, links, row)) {
+    set("flow", flow->bits);
+    SetFlow(*flow, /*is_arrow=*/true, event);
+  }
 
   // Where the event overrides an arg of its label, it carries them all itself.
   const std::vector<TraceArg>& shared = labels_[event.label].args;
@@ -177,15 +194,10 @@ void TraceEvents::FillBrief(const Track& track, const LinkReader& links, size_t 
   event.arg_count = chunk.args.size() - first;
 
   const auto flow = source_.FlowOf(track, links, row);
-  event.has_flow = flow.has_value();
-  if (flow) {
-    event.flow_id = flow->id();
-    event.flow_category = flow->kind_name();
-  }
-  if (!flow || !track.events.Has(row, kHasAsync)) {
+  const bool is_async = flow && track.events.Has(row, kHasAsync);
+  if (flow) SetFlow(*flow, /*is_arrow=*/!is_async, event);
+  if (!is_async) {
     event.duration_ps = std::max<uint64_t>(event.duration_ps, 1);
-    event.flows_in = flow && flow->is_incoming();
-    event.flows_out = flow && flow->is_outgoing();
     return;
   }
   event.phase = flow->is_outgoing() ? TraceEvent::kAsyncBegin : TraceEvent::kAsyncEnd;

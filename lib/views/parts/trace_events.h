@@ -14,6 +14,9 @@ struct TraceRow {
   const Track* track = nullptr;
   bool is_counter = false;
   Column<uint32_t> events;
+
+  // By start, parents first.
+  void SortByTime();
 };
 
 class TraceEvents {

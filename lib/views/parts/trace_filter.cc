@@ -2,12 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+
+#include "absl/strings/ascii.h"
 
 #include "analysis/timeline/thinning.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
 
 namespace xprof_tools {
+
+bool HasAnyPart(std::string_view name, std::span<const std::string> parts) {
+  return parts.empty() || std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
+           for (size_t at = name.find(part); at != std::string_view::npos;
+                at = name.find(part, at + 1)) {
+             const std::string_view rest = name.substr(at + part.size());
+             if (part.empty() || rest.empty() || !absl::ascii_isdigit(part.back()) ||
+                 !absl::ascii_isdigit(rest[0]))
+               return true;
+           }
+           return false;
+         });
+}
 
 absl::StatusOr<TraceFilter> TraceFilter::Make(const ToolOptions& options) {
   if (!(options.start_time_ms >= 0 && options.end_time_ms >= 0 && options.min_duration_us >= 0)) {
@@ -26,14 +42,22 @@ absl::StatusOr<TraceFilter> TraceFilter::Make(const ToolOptions& options) {
   return filter;
 }
 
-bool TraceFilter::WantsPlane(std::string_view name) const {
-  return planes_.empty() || std::any_of(planes_.begin(), planes_.end(), [&](const auto& part) {
-           // "TPU:1" does not stand for "TPU:10".
-           const size_t at = name.find(part);
-           if (at == std::string_view::npos) return false;
-           const std::string_view rest = name.substr(at + part.size());
-           return part.empty() || rest.empty() || !ParseNumber<int>(Cat(part.back(), rest[0]));
-         });
+absl::Status TraceFilter::CheckPlanes(ViewInputs& inputs,
+                                      absl::FunctionRef<void(const Plane&)> visit) const {
+  std::set<std::string> plane_names;
+  bool wants_any = false;
+  for (size_t host = 0; host < inputs.host_count(); ++host) {
+    ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
+    for (const Plane& plane : capture->planes) {
+      if (plane.lines.empty()) continue;
+      visit(plane);
+      plane_names.emplace(plane.name);
+      wants_any |= WantsPlane(plane.name);
+    }
+  }
+  if (wants_any || planes_.empty()) return absl::OkStatus();
+  return UsageError(
+      Cat("no plane matches ", Join(planes_, ","), "; the planes are: ", Join(plane_names, ", ")));
 }
 
 void TraceFilter::CountUnwanted(const TraceProcess& process) {
@@ -47,8 +71,8 @@ void TraceFilter::Apply(std::span<TraceProcess* const> processes) {
       std::erase_if(row.events, [&](uint32_t event) {
         if (process->events.IsTransfer(*row.track, event)) return true;
         const Span span = row.track->events.span(event);
-        const bool is_short = !row.is_counter && span.duration_ps < least_duration_ps_;
-        const bool is_out = is_short || !window_.Overlaps(span);
+        const bool is_short = !row.is_counter && !IsLongEnough(span.duration_ps);
+        const bool is_out = is_short || !IsInWindow(span);
         left_out_ += is_out ? 1 : 0;
         return is_out;
       });
@@ -69,9 +93,7 @@ void TraceFilter::Thin(std::span<TraceProcess* const> processes) {
   for (TraceProcess* process : processes) {
     for (TraceRow& row : process->rows) {
       const Track& track = *row.track;
-      std::stable_sort(row.events.begin(), row.events.end(), [&](uint32_t a, uint32_t b) {
-        return track.events.span(a) < track.events.span(b);
-      });
+      row.SortByTime();
       const LinkReader links(process->plane.plane(), track.line);
       sources.push_back(&row);
       ThinnedRow& into = thinned.emplace_back(ThinnedRow{row.is_counter});

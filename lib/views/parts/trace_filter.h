@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "views/parts/trace_events.h"
-#include "views/tool_options.h"
+#include "views/view.h"
 
 namespace xprof_tools {
 
@@ -25,12 +25,20 @@ struct TraceProcess {
   std::vector<TraceRow> rows;
 };
 
+// Whether one of `parts` is in `name`, or there are none. "TPU:1" does not stand for "TPU:10".
+bool HasAnyPart(std::string_view name, std::span<const std::string> parts);
+
 class TraceFilter {
  public:
   static absl::StatusOr<TraceFilter> Make(const ToolOptions& options);
 
-  // A plane is wanted if its name has one of the given texts in it.
-  bool WantsPlane(std::string_view name) const;
+  // A host that does not open, or a wrong choice of planes, must fail before any output. Shows
+  // `visit` every plane that has lines, wanted or not.
+  absl::Status CheckPlanes(ViewInputs& inputs, absl::FunctionRef<void(const Plane&)> visit) const;
+
+  bool WantsPlane(std::string_view name) const { return HasAnyPart(name, planes_); }
+  bool IsInWindow(Span span) const { return window_.Overlaps(span); }
+  bool IsLongEnough(uint64_t duration_ps) const { return duration_ps >= least_duration_ps_; }
   bool thins() const { return resolution_ > 0; }
 
   // `processes` are all those of a host if this filter thins.

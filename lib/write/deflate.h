@@ -1,0 +1,23 @@
+// Compresses pieces side by side. The bytes do not depend on the number of threads.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+
+#include "base/status.h"
+#include "base/workers.h"
+
+namespace xprof_tools {
+
+enum class DeflateFraming {
+  kZlib,    // Each piece is a stream of its own.
+  kBlocks,  // The pieces join into one raw stream, which still lacks its last block.
+};
+
+// Calls `consume` with each piece's compressed bytes, in order.
+absl::Status Deflate(std::span<const std::string_view> pieces, DeflateFraming framing,
+                     Workers& workers, absl::FunctionRef<absl::Status(std::string_view)> consume);
+
+}  // namespace xprof_tools

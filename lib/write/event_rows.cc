@@ -1,0 +1,240 @@
+#include "write/event_rows.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/escaping.h"
+
+#include "base/text.h"
+#include "result/event_sink.h"
+#include "write/csv.h"
+#include "write/json_text.h"
+
+namespace xprof_tools {
+namespace {
+
+constexpr size_t kRowsPerPage = 1000;
+
+enum ColumnIndex { kHost, kPlane, kLine, kLineId, kName, kStart, kDuration, kStats };
+constexpr std::array<std::string_view, 8> kColumnIds = {
+    "host", "plane", "line", "line_id", "name", "start_ps", "duration_ps", "stats"};
+
+void AppendMembers(std::span<const EventStat> stats, JsonText& json) {
+  for (const EventStat& stat : stats) {
+    if (&stat != stats.data()) json.Raw(',');
+    json.String(stat.name);
+    json.Raw(':');
+    if (const auto* whole = std::get_if<int64_t>(&stat.value)) {
+      json.Whole(*whole);
+    } else if (const auto* natural = std::get_if<uint64_t>(&stat.value)) {
+      json.Whole(*natural);
+    } else if (const auto* text = std::get_if<std::string_view>(&stat.value)) {
+      json.String(*text);
+    } else if (const auto* number = std::get_if<double>(&stat.value)) {
+      json.Number(*number);
+    } else if (const auto* bytes = std::get_if<EventStat::Bytes>(&stat.value)) {
+      json.String(absl::Base64Escape({bytes->data.data(), bytes->data.size()}));
+    } else {
+      json.Raw("null");
+    }
+  }
+}
+
+class RowWriter : public EventSink {
+ public:
+  RowWriter(EventSyntax syntax, size_t top, Workers& workers, Output& output)
+      : syntax_(syntax), rows_left_(top == 0 ? SIZE_MAX : top), workers_(workers), output_(output) {
+    for (size_t i = 0; i < leads_.size(); ++i) {
+      leads_[i] = Cat(i == 0 ? "" : ",", is_csv() ? "" : Cat("\"", kColumnIds[i], "\":"));
+    }
+    leads_[kStats] += is_csv() ? "\"{" : "{";
+    const bool is_list = syntax == EventSyntax::kJsonList;
+    if (!is_csv()) leads_[kHost].insert(0, is_list ? ",\n{" : "{");
+    row_end_ = is_csv() ? "}\"\r\n" : (is_list ? "}}" : "}}\n");
+  }
+
+  absl::Status Run(const EventList& events) {
+    if (is_csv()) RETURN_IF_ERROR(output_.Write(Cat(Join(kColumnIds, ","), "\r\n")));
+    if (syntax_ != EventSyntax::kJsonList) return events.run(*this);
+    RETURN_IF_ERROR(output_.Write("["));
+    skips_comma_ = true;
+    RETURN_IF_ERROR(events.run(*this));
+    return output_.Write(skips_comma_ ? "]\n" : "\n]\n");
+  }
+
+  void BeginPlane(std::span<const EventKind> kinds) override {
+    kinds_.clear();
+    Rendered rendered;
+    for (const EventKind& kind : kinds) {
+      rendered.text.Clear();
+      AppendStats(kind.stats, rendered);
+      kinds_.push_back(
+          {Cat(TextCell(kName, kind.name), leads_[kStart]), std::string(rendered.text.text())});
+    }
+  }
+
+  absl::Status Events(const EventLine& line, EventFill fill) override {
+    const std::string place = Cat(TextCell(kHost, line.host), TextCell(kPlane, line.plane),
+                                  TextCell(kLine, line.name), leads_[kLineId], line.id);
+    absl::Status status;
+    workers_.Pipeline<Rendered>(
+        line.chunk_count,
+        [&](size_t index, Rendered& rendered) {
+          rendered.status = fill(index, rendered.chunk);
+          if (rendered.status.ok()) Render(place, rendered);
+        },
+        [&](size_t /*index*/, Rendered& rendered) {
+          status = rendered.status.ok() ? Write(rendered) : rendered.status;
+          return status.ok() && !IsFull();
+        });
+    return status;
+  }
+
+  bool IsFull() const override { return rows_left_ == 0; }
+
+ private:
+  struct RenderedKind {
+    std::string name;
+    std::string stats;
+  };
+
+  struct Rendered {
+    absl::Status status;
+    EventChunk chunk;
+    JsonText text;
+    std::vector<size_t> row_ends;
+    JsonText unquoted;
+    std::string quoted;
+  };
+
+  bool is_csv() const { return syntax_ == EventSyntax::kCsv; }
+
+  std::string TextCell(ColumnIndex column, std::string_view text) const {
+    std::string cell = leads_[column];
+    if (is_csv()) {
+      AppendCsvText(cell, text);
+    } else {
+      JsonText json;
+      json.String(text);
+      cell += json.text();
+    }
+    return cell;
+  }
+
+  void AppendStats(std::span<const EventStat> stats, Rendered& rendered) const {
+    if (!is_csv()) return AppendMembers(stats, rendered.text);
+    rendered.unquoted.Clear();
+    rendered.quoted.clear();
+    AppendMembers(stats, rendered.unquoted);
+    AppendWithinCsvQuotes(rendered.quoted, rendered.unquoted.text());
+    rendered.text.Raw(rendered.quoted);
+  }
+
+  void Render(std::string_view place, Rendered& rendered) const {
+    JsonText& text = rendered.text;
+    text.Clear();
+    rendered.row_ends.clear();
+    std::span<const EventStat> stats = rendered.chunk.stats;
+    for (const EventRow& row : rendered.chunk.rows) {
+      const RenderedKind& kind = kinds_[row.kind];
+      text.Raw(place);
+      text.Raw(kind.name);
+      text.Whole(row.start_ps);
+      text.Raw(leads_[kDuration]);
+      text.Whole(row.duration_ps);
+      text.Raw(leads_[kStats]);
+      if (row.has_kind_stats && !kind.stats.empty()) {
+        text.Raw(kind.stats);
+        if (row.stat_count > 0) text.Raw(',');
+      }
+      AppendStats(stats.first(row.stat_count), rendered);
+      stats = stats.subspan(row.stat_count);
+      text.Raw(row_end_);
+      rendered.row_ends.push_back(text.text().size());
+    }
+  }
+
+  absl::Status Write(const Rendered& rendered) {
+    const size_t rows = std::min(rows_left_, rendered.row_ends.size());
+    if (rows == 0) return absl::OkStatus();
+    rows_left_ -= rows;
+    std::string_view text = rendered.text.text().substr(0, rendered.row_ends[rows - 1]);
+    if (std::exchange(skips_comma_, false)) text.remove_prefix(1);
+    return output_.Write(text);
+  }
+
+  const EventSyntax syntax_;
+  size_t rows_left_;
+  Workers& workers_;
+  Output& output_;
+  std::array<std::string, kColumnIds.size()> leads_;  // What comes before each value.
+  std::string_view row_end_;
+  bool skips_comma_ = false;
+  std::vector<RenderedKind> kinds_;
+};
+
+class PageWriter : public EventSink {
+ public:
+  PageWriter(size_t top, absl::FunctionRef<absl::Status(const Tables&)> write_page, Output& output)
+      : rows_left_(top == 0 ? SIZE_MAX : top), write_page_(write_page), output_(output) {}
+
+  void BeginPlane(std::span<const EventKind> kinds) override { kinds_ = kinds; }
+
+  absl::Status Events(const EventLine& line, EventFill fill) override {
+    EventChunk chunk;
+    for (size_t index = 0; index < line.chunk_count && !IsFull(); ++index) {
+      RETURN_IF_ERROR(fill(index, chunk));
+      chunk.rows.resize(std::min(chunk.rows.size(), rows_left_));
+      rows_left_ -= chunk.rows.size();
+      for (const EventRow& row : chunk.rows) {
+        if (page_.row_count() == kRowsPerPage) {
+          RETURN_IF_ERROR(Flush());
+          RETURN_IF_ERROR(output_.Write("\n"));
+        }
+        const auto own = [&](std::string_view text) { return page_.Keep(std::string(text)); };
+        // Three digits would not tell starts apart.
+        page_.Add({own(kinds_[row.kind].name),
+                   page_.Keep(Fixed(static_cast<double>(row.start_ps) / 1e9, 6)), row.duration_ps,
+                   own(line.name), own(line.plane), own(line.host)});
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  bool IsFull() const override { return rows_left_ == 0; }
+
+  absl::Status Flush() { return write_page_(MakeTables(std::exchange(page_, NewPage()))); }
+
+ private:
+  static Table NewPage() {
+    return Table({{kColumnIds[kName], Unit::kText, "", "Name"},
+                  {kColumnIds[kStart], Unit::kNumber, "", "Start (ms)"},
+                  {kColumnIds[kDuration], Unit::kPicoseconds, "", "Duration"},
+                  {kColumnIds[kLine], Unit::kText, "", "Line"},
+                  {kColumnIds[kPlane], Unit::kText, "", "Plane"},
+                  {kColumnIds[kHost], Unit::kText, "", "Host"}});
+  }
+
+  size_t rows_left_;
+  absl::FunctionRef<absl::Status(const Tables&)> write_page_;
+  Output& output_;
+  std::span<const EventKind> kinds_;
+  Table page_ = NewPage();
+};
+
+}  // namespace
+
+absl::Status WriteEventRows(const EventList& events, EventSyntax syntax, size_t top,
+                            Workers& workers, Output& output) {
+  return RowWriter(syntax, top, workers, output).Run(events);
+}
+
+absl::Status WriteEventPages(const EventList& events, size_t top,
+                             absl::FunctionRef<absl::Status(const Tables&)> write_page,
+                             Output& output) {
+  PageWriter writer(top, write_page, output);
+  RETURN_IF_ERROR(events.run(writer));
+  return writer.Flush();
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,220 @@
+#include "write/perfetto.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <optional>
+
+#include "base/text.h"
+#include "write/perfetto_lanes.h"
+
+namespace xprof_tools {
+namespace {
+
+constexpr size_t kEventsPerChunk = 2048;
+
+// These three never exceed what trace JSON takes for the same.
+size_t LeastDigits(uint64_t number) { return (std::bit_width(number | 1) - 1) * 3 / 10 + 1; }
+
+size_t LeastJsonBytes(const TraceArg& arg) {
+  size_t bytes = arg.name.size() + std::size(R"("":"",)") - 1;
+  if (const auto* text = std::get_if<std::string_view>(&arg.value)) bytes += text->size();
+  if (const auto* natural = std::get_if<uint64_t>(&arg.value)) bytes += LeastDigits(*natural);
+  const auto* whole = std::get_if<int64_t>(&arg.value);
+  return bytes + (whole != nullptr && *whole > 0 ? LeastDigits(*whole) : 0);
+}
+
+size_t LeastJsonBytes(const TraceEvent& event, std::string_view name) {
+  const auto time_bytes = [](uint64_t ps) {
+    return LeastDigits(ps / 1'000'000) + (ps % 1000 == 0 ? 2 : 5);
+  };
+  return std::size(R"({"pid":1,"tid":1,"name":"","ts":,"ph":"X","dur":},)") + name.size() +
+         time_bytes(event.begin_ps) +
+         (event.phase == TraceEvent::kSpan ? time_bytes(event.duration_ps) : 0);
+}
+
+uint64_t BeginNs(const TraceEvent& event) { return event.begin_ps / 1000; }
+
+// Both ends are rounded down, which keeps what is nested nested.
+uint64_t EndNs(const TraceEvent& event) {
+  return (event.begin_ps + std::min(event.duration_ps, UINT64_MAX - event.begin_ps)) / 1000;
+}
+
+// One end of an asynchronous event; after pairing, the whole of it.
+struct AsyncEvent {
+  uint64_t id = 0;
+  bool is_begin = false;
+  uint64_t begin_ps = 0;
+  std::optional<uint64_t> end_ps;
+  std::string name;
+  std::string fields;
+};
+
+// An end without a beginning stays as it is, and so does a beginning without an end.
+std::vector<AsyncEvent> Paired(std::vector<AsyncEvent> ends) {
+  std::ranges::stable_sort(ends, {},
+                           [](const auto& end) { return std::pair(end.id, end.begin_ps); });
+  std::vector<AsyncEvent> events;
+  std::vector<size_t> open;
+  for (AsyncEvent& end : ends) {
+    if (!open.empty() && events[open.back()].id != end.id) open.clear();
+    if (!end.is_begin && !open.empty()) {
+      events[open.back()].end_ps = end.begin_ps;
+      open.pop_back();
+      continue;
+    }
+    if (end.is_begin) open.push_back(events.size());
+    events.push_back(std::move(end));
+  }
+  std::ranges::stable_sort(events, {}, &AsyncEvent::begin_ps);
+  return events;
+}
+
+class PerfettoWriter : public TraceSink {
+ public:
+  PerfettoWriter(Workers& workers, Output& output) : workers_(workers), packets_(workers, output) {}
+
+  bool NeedsTimeOrder() const override { return true; }
+
+  void BeginProcess(uint32_t id, std::string_view name, size_t /*thread_count*/,
+                    std::span<const TraceLabel> labels) override {
+    EndProcess();
+    process_id_ = id;
+    process_track_ = packets_.ProcessTrack(id, name);
+    labels_ = labels;
+    encoded_labels_.assign(labels.size(), {});
+  }
+
+  void Thread(uint32_t id, std::string_view name) override {
+    const uint64_t track = packets_.ThreadTrack(process_id_, id, name);
+    threads_.try_emplace(id, packets_, track, track, name);
+  }
+
+  absl::Status Events(uint32_t thread_id, size_t count, TraceFill fill) override {
+    if (!threads_.contains(thread_id)) Thread(thread_id, "");
+    Lanes& lanes = threads_.at(thread_id);
+    return Stream(count, fill, [&](const TraceEvent& event, std::span<const TraceArg> args) {
+      const std::string_view name = event.name.empty() ? labels_[event.label].name : event.name;
+      Encode(event, name, args);
+      if (event.phase >= TraceEvent::kAsyncBegin) {
+        async_ends_.push_back({event.flow_id, event.phase == TraceEvent::kAsyncBegin,
+                               event.begin_ps, std::nullopt, std::string(name), fields_});
+      } else {
+        lanes.Add(BeginNs(event), EndNs(event), event.phase == TraceEvent::kInstant,
+                  /*may_nest=*/true, fields_);
+      }
+    });
+  }
+
+  absl::Status Counter(std::string_view name, std::string_view /*value_name*/, size_t count,
+                       TraceFill fill) override {
+    TextMap<uint64_t> tracks;
+    return Stream(count, fill, [&](const TraceEvent& event, std::span<const TraceArg> args) {
+      for (const TraceArg& arg : args) {
+        fields_.clear();
+        if (!PerfettoPackets::AppendCounterValue(fields_, arg.value)) continue;
+        uint64_t& track = tracks[arg.name];
+        if (track == 0) track = packets_.CounterTrack(process_track_, Cat(name, " ", arg.name));
+        packets_.Event(PerfettoPackets::kCounter, track, BeginNs(event), fields_);
+      }
+    });
+  }
+
+  absl::Status Finish(const Document& /*fields*/) override {
+    EndProcess();
+    return packets_.Flush();
+  }
+
+ private:
+  struct EncodedLabel {
+    std::string name;  // Empty until it is used.
+    std::string args;
+    size_t json_arg_bytes = 0;
+  };
+
+  // Threads fill chunks, which are encoded in order, since ids follow from first use.
+  template <typename Take>
+  absl::Status Stream(size_t count, TraceFill fill, Take take) {
+    absl::Status status;
+    workers_.Pipeline<TraceChunk>((count + kEventsPerChunk - 1) / kEventsPerChunk,
+                                  [&](size_t index, TraceChunk& chunk) {
+                                    chunk.events.clear();
+                                    chunk.args.clear();
+                                    fill(index * kEventsPerChunk,
+                                         std::min(count, (index + 1) * kEventsPerChunk), chunk);
+                                  },
+                                  [&](size_t /*index*/, const TraceChunk& chunk) {
+                                    std::span<const TraceArg> args = chunk.args;
+                                    for (const TraceEvent& event : chunk.events) {
+                                      take(event, args.first(event.arg_count));
+                                      args = args.subspan(event.arg_count);
+                                    }
+                                    status = packets_.FlushIfFull();
+                                    return status.ok();
+                                  });
+    return status;
+  }
+
+  // Returns the least that they take in JSON.
+  size_t AppendArgs(std::string& fields, std::span<const TraceArg> args, bool has_flow) {
+    size_t json_bytes = 0;
+    for (const TraceArg& arg : args) {
+      if (!has_flow || arg.name != "flow") packets_.AppendArg(fields, arg);
+      json_bytes += LeastJsonBytes(arg);
+    }
+    return json_bytes;
+  }
+
+  void Encode(const TraceEvent& event, std::string_view name, std::span<const TraceArg> args) {
+    EncodedLabel& label = encoded_labels_[event.label];
+    if (label.name.empty()) {
+      packets_.AppendName(label.name, labels_[event.label].name);
+      label.json_arg_bytes = AppendArgs(label.args, labels_[event.label].args, /*has_flow=*/false);
+    }
+    fields_.clear();
+    if (event.name.empty()) {
+      fields_ += label.name;
+    } else {
+      packets_.AppendName(fields_, name);
+    }
+    if (event.has_label_args) fields_ += label.args;
+    packets_.CountJsonBytes(LeastJsonBytes(event, name) +
+                            (event.has_label_args ? label.json_arg_bytes : 0) +
+                            AppendArgs(fields_, args, event.has_flow));
+    if (event.flows_in || event.flows_out) {
+      PerfettoPackets::AppendFlow(fields_, event.flow_id, /*ends_here=*/!event.flows_out);
+    }
+  }
+
+  // The ends of an asynchronous event may be on different threads, so they are held until now.
+  void EndProcess() {
+    for (auto& [id, lanes] : threads_) lanes.EndAll();
+    threads_.clear();
+    std::map<std::string, Lanes> by_name;
+    for (const AsyncEvent& event : Paired(std::exchange(async_ends_, {}))) {
+      by_name.try_emplace(event.name, packets_, process_track_, 0, event.name)
+          .first->second.Add(event.begin_ps / 1000, event.end_ps.value_or(event.begin_ps) / 1000,
+                             !event.end_ps, /*may_nest=*/false, event.fields);
+    }
+    for (auto& [name, lanes] : by_name) lanes.EndAll();
+  }
+
+  Workers& workers_;
+  PerfettoPackets packets_;
+  uint32_t process_id_ = 0;
+  uint64_t process_track_ = 0;
+  std::span<const TraceLabel> labels_;
+  std::vector<EncodedLabel> encoded_labels_;
+  std::map<uint32_t, Lanes> threads_;
+  std::vector<AsyncEvent> async_ends_;
+  std::string fields_;
+};
+
+}  // namespace
+
+absl::Status WritePerfetto(const Trace& trace, Workers& workers, Output& output) {
+  PerfettoWriter writer(workers, output);
+  return trace.run(writer);
+}
+
+}  // namespace xprof_tools

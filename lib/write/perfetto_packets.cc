@@ -1,0 +1,246 @@
+#include "write/perfetto_packets.h"
+
+#include "base/unicode.h"
+#include "base/wire.h"
+#include "write/deflate.h"
+
+namespace xprof_tools {
+namespace {
+
+using wire::AppendBytesField;
+using wire::AppendNumberField;
+using wire::Tag;
+
+// The field numbers of perfetto_trace.proto.
+constexpr uint32_t kTracePacket = 1;
+enum PacketField : uint32_t {
+  kTimestamp = 8,
+  kSequenceId = 10,
+  kTrackEvent = 11,
+  kInternedData = 12,
+  kSequenceFlags = 13,
+  kCompressedPackets = 50,
+  kTrackDescriptor = 60,
+};
+enum SequenceFlag : uint32_t { kStateCleared = 1, kNeedsState = 2 };
+enum InternedField : uint32_t { kEventNames = 2, kArgNames = 3, kArgTexts = 29 };
+enum InternedEntryField : uint32_t { kEntryId = 1, kEntryText = 2 };
+enum TrackField : uint32_t {
+  kTrackId = 1,
+  kTrackName = 2,
+  kTrackProcess = 3,
+  kTrackThread = 4,
+  kTrackParent = 5,
+  kTrackCounter = 8,
+};
+enum TaskField : uint32_t { kProcessId = 1, kThreadId = 2, kThreadName = 5, kProcessName = 6 };
+enum EventField : uint32_t {
+  kEventArg = 4,
+  kEventType = 9,
+  kEventNameId = 10,
+  kEventTrack = 11,
+  kEventCount = 30,
+  kEventRealCount = 44,
+  kEventFlow = 47,
+  kEventEndingFlow = 48,
+};
+enum ArgField : uint32_t {
+  kArgNameId = 1,
+  kArgUint = 3,
+  kArgInt = 4,
+  kArgDouble = 5,
+  kArgText = 6,
+  kArgTextId = 17,
+};
+
+constexpr uint64_t kOnlySequence = 2;  // 1 is the tracing service's.
+constexpr size_t kPieceBytes = size_t{256} << 10;
+constexpr size_t kBatchBytes = 32 * kPieceBytes;
+constexpr uint64_t kLeastJsonRatio = 5;
+// Past this, new values are written in place, since values that never repeat would fill memory.
+constexpr size_t kMostInternedBytes = size_t{64} << 20;
+constexpr size_t kBytesPerEntry = 32;
+
+void AppendNumberArg(std::string& fields, uint64_t name_id, ArgField field, uint64_t number) {
+  const uint32_t name_tag = Tag(kArgNameId, wire::kVarint);
+  const uint32_t tag = Tag(field, wire::kVarint);
+  wire::AppendTagged(fields, Tag(kEventArg, wire::kBytes),
+                     wire::TaggedBytes(name_tag, name_id) + wire::TaggedBytes(tag, number));
+  wire::AppendTagged(fields, name_tag, name_id);
+  wire::AppendTagged(fields, tag, number);
+}
+
+std::string ChildDescriptor(uint64_t parent, std::string_view name) {
+  std::string descriptor;
+  AppendNumberField(descriptor, kTrackParent, parent);
+  AppendBytesField(descriptor, kTrackName, ValidUtf8(name));
+  return descriptor;
+}
+
+}  // namespace
+
+PerfettoPackets::PerfettoPackets(Workers& workers, Output& output)
+    : workers_(workers),
+      output_(output),
+      event_names_{kEventNames},
+      arg_names_{kArgNames},
+      arg_texts_{kArgTexts} {
+  AppendNumberField(packet_, kSequenceFlags, kStateCleared);
+  EndPacket();
+  // It stays plain, so that readers can tell the format from the file's first bytes.
+  piece_ends_.push_back(batch_.size());
+}
+
+uint64_t PerfettoPackets::Track(std::string descriptor) {
+  AppendNumberField(descriptor, kTrackId, ++track_count_);
+  AppendBytesField(packet_, kTrackDescriptor, descriptor);
+  EndPacket();
+  return track_count_;
+}
+
+uint64_t PerfettoPackets::ProcessTrack(uint32_t process_id, std::string_view name) {
+  std::string process;
+  AppendNumberField(process, kProcessId, process_id);
+  AppendBytesField(process, kProcessName, ValidUtf8(name));
+  std::string descriptor;
+  AppendBytesField(descriptor, kTrackProcess, process);
+  return Track(std::move(descriptor));
+}
+
+uint64_t PerfettoPackets::ThreadTrack(uint32_t process_id, uint32_t thread_id,
+                                      std::string_view name) {
+  std::string thread;
+  AppendNumberField(thread, kProcessId, process_id);
+  AppendNumberField(thread, kThreadId, thread_id);
+  AppendBytesField(thread, kThreadName, ValidUtf8(name));
+  std::string descriptor;
+  AppendBytesField(descriptor, kTrackThread, thread);
+  return Track(std::move(descriptor));
+}
+
+uint64_t PerfettoPackets::ChildTrack(uint64_t parent, std::string_view name) {
+  return Track(ChildDescriptor(parent, name));
+}
+
+uint64_t PerfettoPackets::CounterTrack(uint64_t parent, std::string_view name) {
+  std::string descriptor = ChildDescriptor(parent, name);
+  AppendBytesField(descriptor, kTrackCounter, "");
+  return Track(std::move(descriptor));
+}
+
+uint64_t PerfettoPackets::Intern(Interned& table, std::string_view text) {
+  if (const uint64_t* known = FindOrNull(table.ids, text)) return *known;
+  const uint64_t id = table.ids.size() + 1;
+  table.ids.emplace(texts_.Keep(text), id);
+  interned_bytes_ += text.size() + kBytesPerEntry;
+  std::string entry;
+  AppendNumberField(entry, kEntryId, id);
+  AppendBytesField(entry, kEntryText, ValidUtf8(text));
+  AppendBytesField(newly_interned_, table.field, entry);
+  return id;
+}
+
+void PerfettoPackets::AppendName(std::string& fields, std::string_view name) {
+  AppendNumberField(fields, kEventNameId, Intern(event_names_, name));
+}
+
+void PerfettoPackets::AppendArg(std::string& fields, const TraceArg& arg) {
+  const uint64_t name_id = Intern(arg_names_, arg.name);
+  if (const auto* whole = std::get_if<int64_t>(&arg.value)) {
+    return AppendNumberArg(fields, name_id, kArgInt, *whole);
+  }
+  if (const auto* natural = std::get_if<uint64_t>(&arg.value)) {
+    return AppendNumberArg(fields, name_id, kArgUint, *natural);
+  }
+  const auto* text = std::get_if<std::string_view>(&arg.value);
+  if (text != nullptr && (interned_bytes_ < kMostInternedBytes || arg_texts_.ids.contains(*text))) {
+    return AppendNumberArg(fields, name_id, kArgTextId, Intern(arg_texts_, *text));
+  }
+  std::string message;
+  AppendNumberField(message, kArgNameId, name_id);
+  if (text != nullptr) {
+    AppendBytesField(message, kArgText, ValidUtf8(*text));
+  } else {
+    wire::AppendDoubleField(message, kArgDouble, std::get<double>(arg.value));
+  }
+  AppendBytesField(fields, kEventArg, message);
+}
+
+void PerfettoPackets::AppendFlow(std::string& fields, uint64_t id, bool ends_here) {
+  wire::AppendVarint(fields, Tag(ends_here ? kEventEndingFlow : kEventFlow, wire::kFixed64));
+  fields.append(reinterpret_cast<const char*>(&id), sizeof id);
+}
+
+bool PerfettoPackets::AppendCounterValue(std::string& fields, const TraceValue& value) {
+  if (const auto* whole = std::get_if<int64_t>(&value)) {
+    AppendNumberField(fields, kEventCount, *whole);
+  } else if (const auto* natural = std::get_if<uint64_t>(&value)) {
+    wire::AppendDoubleField(fields, kEventRealCount, static_cast<double>(*natural));
+  } else if (const auto* number = std::get_if<double>(&value)) {
+    wire::AppendDoubleField(fields, kEventRealCount, *number);
+  }
+  return !std::holds_alternative<std::string_view>(value);
+}
+
+void PerfettoPackets::Event(EventType type, uint64_t track, uint64_t time_ns,
+                            std::string_view fields) {
+  const uint32_t type_tag = Tag(kEventType, wire::kVarint);
+  const uint32_t track_tag = Tag(kEventTrack, wire::kVarint);
+  AppendNumberField(packet_, kTimestamp, time_ns);
+  wire::AppendTagged(
+      packet_, Tag(kTrackEvent, wire::kBytes),
+      wire::TaggedBytes(type_tag, type) + wire::TaggedBytes(track_tag, track) + fields.size());
+  wire::AppendTagged(packet_, type_tag, type);
+  wire::AppendTagged(packet_, track_tag, track);
+  packet_ += fields;
+  if (!fields.empty()) {
+    AppendNumberField(packet_, kSequenceFlags, kNeedsState);
+    if (!newly_interned_.empty()) AppendBytesField(packet_, kInternedData, newly_interned_);
+    newly_interned_.clear();
+  }
+  EndPacket();
+}
+
+void PerfettoPackets::EndPacket() {
+  AppendNumberField(packet_, kSequenceId, kOnlySequence);
+  AppendBytesField(batch_, kTracePacket, packet_);
+  packet_.clear();
+  if (batch_.size() >= (piece_ends_.empty() ? 0 : piece_ends_.back()) + kPieceBytes) {
+    piece_ends_.push_back(batch_.size());
+  }
+}
+
+absl::Status PerfettoPackets::FlushIfFull() {
+  return batch_.size() < kBatchBytes ? absl::OkStatus() : Flush();
+}
+
+absl::Status PerfettoPackets::Flush() {
+  const auto write = [&](std::string_view bytes) {
+    written_bytes_ += bytes.size();
+    return output_.Write(bytes);
+  };
+  if (kLeastJsonRatio * (written_bytes_ + batch_.size()) <= json_bytes_) {
+    RETURN_IF_ERROR(write(batch_));
+  } else {
+    piece_ends_.push_back(batch_.size());
+    size_t start = written_bytes_ == 0 ? piece_ends_.front() : 0;
+    RETURN_IF_ERROR(write(std::string_view(batch_).substr(0, start)));
+    std::vector<std::string_view> pieces;
+    for (const size_t end : piece_ends_) {
+      if (end > start) pieces.push_back(std::string_view(batch_).substr(start, end - start));
+      start = end;
+    }
+    RETURN_IF_ERROR(Deflate(pieces, DeflateFraming::kZlib, workers_, [&](std::string_view bytes) {
+      std::string packet;
+      AppendBytesField(packet, kCompressedPackets, bytes);
+      std::string trace;
+      AppendBytesField(trace, kTracePacket, packet);
+      return write(trace);
+    }));
+  }
+  batch_.clear();
+  piece_ends_.clear();
+  return absl::OkStatus();
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,74 @@
+// The packets of a Perfetto trace: one sequence, whose texts are interned.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/hash_map.h"
+#include "base/output.h"
+#include "base/text_pool.h"
+#include "base/workers.h"
+#include "result/trace.h"
+
+namespace xprof_tools {
+
+class PerfettoPackets {
+ public:
+  enum EventType { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4 };
+
+  PerfettoPackets(Workers& workers, Output& output);
+
+  // Each gives the new track's id.
+  uint64_t ProcessTrack(uint32_t process_id, std::string_view name);
+  uint64_t ThreadTrack(uint32_t process_id, uint32_t thread_id, std::string_view name);
+  uint64_t ChildTrack(uint64_t parent, std::string_view name);
+  uint64_t CounterTrack(uint64_t parent, std::string_view name);
+
+  // These append to the `fields` of an event, which stay valid for any later one.
+  void AppendName(std::string& fields, std::string_view name);
+  void AppendArg(std::string& fields, const TraceArg& arg);
+  static void AppendFlow(std::string& fields, uint64_t id, bool ends_here);
+  // False for a text.
+  static bool AppendCounterValue(std::string& fields, const TraceValue& value);
+
+  void Event(EventType type, uint64_t track, uint64_t time_ns, std::string_view fields = {});
+
+  // Plain packets are the quickest to write and to read. They are deflated only where the file
+  // would otherwise exceed a fifth of the JSON, of whose size this is told a lower bound.
+  void CountJsonBytes(size_t bytes) { json_bytes_ += bytes; }
+
+  absl::Status FlushIfFull();
+  absl::Status Flush();
+
+ private:
+  struct Interned {
+    uint32_t field;  // Of InternedData.
+    TextMap<uint64_t> ids;
+  };
+
+  uint64_t Intern(Interned& table, std::string_view text);
+  uint64_t Track(std::string descriptor);
+  void EndPacket();
+
+  Workers& workers_;
+  Output& output_;
+  uint64_t track_count_ = 0;
+
+  Interned event_names_;
+  Interned arg_names_;
+  Interned arg_texts_;
+  TextPool texts_;
+  size_t interned_bytes_ = 0;
+  std::string newly_interned_;
+
+  std::string packet_;
+  std::string batch_;
+  std::vector<size_t> piece_ends_;  // In `batch_`, between packets.
+  uint64_t json_bytes_ = 0;
+  uint64_t written_bytes_ = 0;
+};
+
+}  // namespace xprof_tools

@@ -1,0 +1,11 @@
+// Stacks as pprof's Profile message.
+#pragma once
+
+#include "base/output.h"
+#include "result/stacks.h"
+
+namespace xprof_tools {
+
+absl::Status WritePprof(const Stacks& stacks, Output& output);
+
+}  // namespace xprof_tools
