@@ -15,5 +15,8 @@ set_source_files_properties(base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS XPROF_TOOLS_VERSION="${PROJECT_VERSION}")
 
 # GCC pairs a span's two numbers in a vector register by way of the stack, which stalls each event.
-set_source_files_properties(model/events.cc analysis/op_stats/tpu_core.cc
+set_source_files_properties(model/slice_decoder.cc analysis/op_stats/tpu_core.cc
                             PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(cache/block_hash_avx2.cc PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()

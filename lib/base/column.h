@@ -11,6 +11,8 @@ namespace xprof_tools {
 // Large blocks ask for huge pages, since faulting in small ones costs more than filling them.
 void* AllocateBulk(size_t bytes);
 void FreeBulk(void* block, size_t bytes);
+// Gives back the pages of a block that lie past `used_bytes`. They can be written again.
+void TrimBulk(void* block, size_t bytes, size_t used_bytes);
 
 template <typename T>
 struct BulkAllocator {
@@ -36,5 +38,11 @@ struct BulkAllocator {
 // Unlike a plain vector, resize(n) leaves new numbers unset.
 template <typename T>
 using Column = std::vector<T, BulkAllocator<T>>;
+
+// Without it, a long column holds the whole of its last huge page.
+template <typename T>
+void ReleaseSpareRoom(Column<T>& column) {
+  TrimBulk(column.data(), column.capacity() * sizeof(T), column.size() * sizeof(T));
+}
 
 }  // namespace xprof_tools

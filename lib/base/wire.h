@@ -121,17 +121,21 @@ inline std::optional<uint64_t> TakeVarint(std::string_view& bytes) {
 // How far ReadPaddedVarint() and its callers may read past the data that they decode.
 inline constexpr size_t kPaddingBytes = 64;
 
+// Closes the gaps between the low 7 bits of each byte. The top bits are clear.
+inline uint64_t JoinGroups(uint64_t word) {
+  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+  return (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+}
+
 // Decodes a varint without checking bounds, so `at` must lie in padded memory and the caller
 // compares it with the end afterwards. An overlong varint leaves `at` 11 bytes on.
 inline uint64_t ReadPaddedVarint(const char*& at) {
   uint64_t word = 0;
   std::memcpy(&word, at, sizeof word);
   const uint64_t stops = ~word & 0x8080808080808080U;
-  // Keeps the bytes up to the first stop bit, then closes the gaps between their 7-bit groups.
-  uint64_t value = word & (stops ^ (stops - 1)) & 0x7f7f7f7f7f7f7f7fU;
-  value = (value & 0x007f007f007f007fU) | (value & 0x7f007f007f007f00U) >> 1;
-  value = (value & 0x00003fff00003fffU) | (value & 0x3fff00003fff0000U) >> 2;
-  value = (value & 0x000000000fffffffU) | (value & 0x0fffffff00000000U) >> 4;
+  // The bytes up to the first stop bit.
+  uint64_t value = JoinGroups(word & (stops ^ (stops - 1)) & 0x7f7f7f7f7f7f7f7fU);
   if (stops != 0) [[likely]] {
     at += (std::countr_zero(stops) >> 3) + 1;
     return value;

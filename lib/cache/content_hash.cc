@@ -5,11 +5,20 @@
 
 #include <algorithm>
 
+#include "base/processor.h"
+#include "cache/block_hash.h"
+
 namespace xprof_tools {
 namespace {
 
 constexpr size_t kBlockBytes = size_t{64} << 10;
 constexpr size_t kBytesPerTask = 32 * kBlockBytes;
+
+BlockHash HashBlock(std::string_view bytes) {
+  if (HasAvx2()) return HashWithAvx2(bytes.data(), bytes.size());
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return {hash.low64, hash.high64};
+}
 
 size_t PiecesOf(size_t bytes, size_t piece_bytes) {
   return (bytes + piece_bytes - 1) / piece_bytes;
@@ -36,8 +45,7 @@ void ContentHasher::HashWholeBlocks(std::string_view part) {
   for (size_t block = PiecesOf(begin, kBlockBytes); block < last; ++block) {
     if (is_hashed_[block].exchange(true)) continue;
     const std::string_view bytes = all.substr(block * kBlockBytes, kBlockBytes);
-    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-    hashes_[block] = {hash.low64, hash.high64};
+    hashes_[block] = HashBlock(bytes);
   }
 }
 

@@ -1,52 +1,29 @@
-// Decodes a line's events into columns.
+// Decodes a line's events into columns. The pages of a long line are released behind the reader.
 #pragma once
 
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
 
-#include "base/column.h"
 #include "base/status.h"
 #include "base/workers.h"
 #include "model/capture.h"
-#include "model/span.h"
+#include "model/event_columns.h"
 
 namespace xprof_tools {
-
-struct EventColumns {
-  Column<uint32_t> type;  // Indexes Plane::types.
-  Column<uint64_t> begin_ps;
-  Column<uint64_t> duration_ps;
-  // These two are empty on a line that an analysis made up, whose events have no stats.
-  Column<uint16_t> families;    // StatFamily bits.
-  Column<const char*> encoded;  // For Plane::Stats().
-  // As recorded, or -1. Empty if the plane has no such stat.
-  Column<int32_t> group_id;
-  // With Clocks::kBoth: by the device's own clock, for the events that have it.
-  Column<Span> device_span;
-
-  size_t size() const { return type.size(); }
-  Span span(size_t index) const { return {begin_ps[index], duration_ps[index]}; }
-  bool Has(size_t index, uint16_t family) const {
-    return !families.empty() && (families[index] & family) != 0;
-  }
-  const char* event(size_t index) const { return encoded.empty() ? nullptr : encoded[index]; }
-};
 
 // How often an event stands for its op; more than 1 only in aggregated captures, whose events
 // have kHasOpDetails.
 uint64_t Occurrences(const char* event);
 
-enum class Clocks { kHost, kBoth };
-
 // Decodes all of `line`, in file order, and fills in the fields of it that follow the events.
+// `links` gets the link of each event that states one, and has no kHasCompoundLinks.
 absl::StatusOr<EventColumns> ReadEvents(const Capture& capture, const Plane& plane, Line& line,
-                                        Clocks clocks, Workers& workers);
+                                        Clocks clocks, Workers& workers, LinkEnds* links = nullptr);
 
-// Gives `consume` the events in file order with both clocks, in blocks that fit a core's cache,
-// and releases the line's pages behind it. To do that without a first pass it guesses where
-// events start. Returns false if a guess was wrong, the line is unusual or damaged, or `consume`
-// returns false. The caller then starts again with ReadEvents().
+// Gives `consume` the events in file order with both clocks, in blocks that fit a core's cache.
+// Returns false if `consume` does, if the line is damaged, or if its timestamp follows its events.
+// The caller then starts again with ReadEvents().
 bool StreamEvents(const Capture& capture, const Plane& plane, const Line& line, Workers& workers,
                   absl::FunctionRef<bool(const EventColumns&)> consume);
 
@@ -54,5 +31,36 @@ bool StreamEvents(const Capture& capture, const Plane& plane, const Line& line, 
 absl::Status VisitEvents(const Capture& capture, const Plane& plane, const Line& line,
                          Workers& workers, absl::FunctionRef<void()> start,
                          absl::FunctionRef<void(const EventColumns&)> consume);
+
+// Releases pages again behind a later pass that reads the stats of a line's events in file order.
+class PageSweeper {
+ public:
+  explicit PageSweeper(const Capture& capture) : bytes_(*capture.bytes) {}
+  PageSweeper(const PageSweeper&) = delete;
+  PageSweeper& operator=(const PageSweeper&) = delete;
+  ~PageSweeper() {
+    if (has_released_) Release();
+  }
+
+  // Takes what EventColumns::event() gives, and returns it.
+  const char* Visit(const char* event) {
+    if (event == nullptr) return event;
+    if (first_ == nullptr) first_ = event;
+    last_ = event;
+    if (last_ - first_ >= kWindowBytes) [[unlikely]]
+      Release();
+    return event;
+  }
+
+  static constexpr ptrdiff_t kWindowBytes = ptrdiff_t{2} << 20;
+
+ private:
+  void Release();
+
+  const InputBytes& bytes_;
+  const char* first_ = nullptr;
+  const char* last_ = nullptr;
+  bool has_released_ = false;
+};
 
 }  // namespace xprof_tools

@@ -63,7 +63,7 @@ struct Plane {
 
   StatList Stats() const;
   StatList Stats(const EventType& type) const;
-  // `event` is an entry of EventColumns::encoded.
+  // `event` is from EventColumns::event().
   StatList Stats(const char* event) const;
   std::optional<Stat> FindStat(std::string_view stat_name) const;
 
@@ -115,7 +115,7 @@ class StatList {
   bool done_ = false;
 };
 
-// The message of an entry of EventColumns::encoded.
+// The message of what EventColumns::event() gives.
 inline std::string_view EventMessage(const char* event) {
   if (event == nullptr) return {};
   const uint64_t size = wire::ReadSmallPaddedVarint(event);

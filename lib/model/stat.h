@@ -105,6 +105,7 @@ enum StatFamily : uint16_t {
   kHasInputStage = 1 << 9,
   kHasDeviceClock = 1 << 10,
   kHasOpDetails = 1 << 11,
+  kHasCompoundLinks = 1 << 14,  // Both ends of links, or one in another process.
   kHasOtherStats = 1 << 15,
 };
 

@@ -284,5 +284,75 @@ TEST_CASE("A stat whose bytes look like events is not taken for events") {
   CheckSpace(space, GENERATE(1, 4));
 }
 
+// Events of one size, whose varints end in different places or whose stats mean different things.
+TEST_CASE("Events of nearly one shape keep their own numbers, groups and links") {
+  xplane::XSpace space;
+  xplane::XPlane& plane = *space.add_planes();
+  plane.set_name("plane");
+  const std::vector<std::string> names = {"other", "group_id", "is_eager", "_pt",
+                                          "_p",    "_ct",      "_c"};
+  for (size_t i = 0; i < names.size(); ++i)
+    (*plane.mutable_stat_metadata())[i + 1].set_name(names[i]);
+  xplane::XLine& line = *plane.add_lines();
+  line.set_name("line");
+  std::mt19937_64 random(5);
+  const auto number = [&](int bytes) { return int64_t{1} << (7 * bytes - 1) | (random() & 63); };
+  Rows expected;
+  for (int row = 0; row < 30'000; ++row) {
+    xplane::XEvent& event = *line.add_events();
+    const auto add_stat = [&](int name, int64_t value) {
+      event.add_stats()->set_metadata_id(name);
+      event.mutable_stats()->rbegin()->set_int64_value(value);
+      return value;
+    };
+    const int split = 1 + static_cast<int>(random() % 3);
+    event.set_metadata_id(1);
+    event.set_offset_ps(number(split));
+    event.set_duration_ps(number(4 - split));
+    const bool has_group = random() % 2 == 0;
+    const int64_t group = add_stat(has_group ? 2 : 1, number(2));
+    const int64_t is_eager = add_stat(3, random() % 2);
+    const int side = random() % 2 == 0 ? 4 : 6;
+    const int64_t kind = add_stat(side, random() % 3);
+    const int64_t id = add_stat(side + 1, random() % 2 == 0 ? -number(3) : number(3));
+    expected.push_back(Cat(event.offset_ps(), "+", event.duration_ps(), " ", has_group ? group : -1,
+                           " ", is_eager, " ", names[side], kind, ":", id));
+  }
+
+  Workers workers(GENERATE(1, 3));
+  const Capture capture = Read(space, workers);
+  Line read = capture.planes[0].lines[0];
+  LinkEnds links;
+  const auto events = ReadEvents(capture, capture.planes[0], read, Clocks::kHost, workers, &links);
+  REQUIRE(events.ok());
+  Rows rows;
+  for (size_t i = 0; i < events->size(); ++i) {
+    rows.push_back(Cat(events->begin_ps[i], "+", events->duration_ps[i], " ", events->group_id[i],
+                       " ", events->Has(i, kIsEagerOp) ? 1 : 0, " "));
+  }
+  for (const auto& [name, ends] : {std::pair("_p", &links.producers), {"_c", &links.consumers}}) {
+    for (const LinkEnd& end : *ends) {
+      Append(rows.at(end.row), name, end.kind, ":", static_cast<int64_t>(end.id));
+    }
+  }
+  CheckRows(rows, expected);
+}
+
+TEST_CASE("A timestamp that follows the events still applies to them") {
+  xplane::XSpace space = RandomSpace(4, /*is_unusual=*/false).Make(1, 1, 100);
+  const xplane::XLine expected = space.planes(0).lines(0);
+  xplane::XLine& line = *space.mutable_planes(0)->mutable_lines(0);
+  line.clear_timestamp_ns();
+  line.GetReflection()->MutableUnknownFields(&line)->AddVarint(3, expected.timestamp_ns());
+  Workers workers(1);
+  const Capture capture = Read(space, workers);
+  const Plane& plane = capture.planes[0];
+  CheckLine(capture, plane, plane.lines[0], workers, space.planes(0), expected);
+}
+
+TEST_CASE("An event's place keeps an offset past 32 bits") {
+  CHECK(EventPlace(0x9a'1234'5678).offset() == 0x9a'1234'5678);
+}
+
 }  // namespace
 }  // namespace xprof_tools

@@ -93,6 +93,7 @@ class ThreadOps {
   }
 
   void FindCalls() {
+    PageSweeper pages(*timeline_.capture);
     for (size_t row = 0; row < track_.size(); ++row) {
       const Span span = track_.events.span(row);
       if (const uint32_t op = OpOfEvent(row); op != kNoOp) {
@@ -100,6 +101,7 @@ class ThreadOps {
       }
       // An event also counts for the op that it says it works for.
       if (!track_.events.Has(row, kHasFrameworkOp)) continue;
+      pages.Visit(track_.events.event(row));
       const std::string_view name =
           plane_.Stats(track_, row).Find(StatKey::kFrameworkOp).value_or(Stat()).text();
       if (name.empty()) continue;

@@ -24,7 +24,7 @@ struct Extent {
 };
 
 const char* DetailsOf(const EventColumns& events, size_t row) {
-  return events.Has(row, kHasOpDetails) ? events.encoded[row] : nullptr;
+  return events.Has(row, kHasOpDetails) ? events.event(row) : nullptr;
 }
 
 class CoreScan {
@@ -143,7 +143,7 @@ class CoreScan {
     const uint32_t type = events.type[row];
     OpOrigin origin;
     origin.Read(plane_.plane->Stats(plane_.Type(type)));
-    origin.Read(plane_.plane->Stats(events.encoded[row]));
+    origin.Read(plane_.plane->Stats(events.event(row)));
     return !origin.is_async && !origin.framework_op.empty();
   }
 

@@ -3,6 +3,22 @@
 #include <algorithm>
 
 namespace xprof_tools {
+namespace {
+
+// An id that this many producers and as many consumers share is not meant as a link.
+constexpr size_t kCrowdedLink = 64;
+
+bool IsCrowded(const LinkIndex& index, const LinkEnd& link) {
+  size_t count = 0;
+  index.ForEach(link, [&](uint32_t /*track*/, uint32_t /*row*/) { return ++count < kCrowdedLink; });
+  return count == kCrowdedLink;
+}
+
+std::span<const LinkEnd> EndsOnward(const Column<LinkEnd>& ends, uint32_t row) {
+  return {std::ranges::lower_bound(ends, row, {}, &LinkEnd::row), ends.end()};
+}
+
+}  // namespace
 
 std::optional<Stat> EventGraph::FindStat(Node node, StatKey key) const {
   const GraphTrack& track = tracks_[node.track];
@@ -24,6 +40,60 @@ std::span<const EventGraph::Edge> EventGraph::EdgesOnward(const Column<Edge>& so
           sorted.end()};
 }
 
+const LinkIndex& EventGraph::IndexOf(Side side) {
+  std::optional<LinkIndex>& index = side == &LinkEnds::producers ? producers_ : consumers_;
+  if (index) return *index;
+  std::vector<std::span<const LinkEnd>> ends;
+  ends.reserve(tracks_.size());
+  for (const GraphTrack& track : tracks_) ends.emplace_back(track.links.*side);
+  return index.emplace(std::move(ends));
+}
+
+void EventGraph::Follow(const LinkEnd& end, Side side, absl::FunctionRef<void(Node)> visit) {
+  const Side own_side = side == &LinkEnds::producers ? &LinkEnds::consumers : &LinkEnds::producers;
+  if (IsCrowded(IndexOf(side), end) && IsCrowded(IndexOf(own_side), end)) return;
+  IndexOf(side).ForEach(end, [&](uint32_t track, uint32_t row) {
+    visit({track, row});
+    return true;
+  });
+}
+
+template <typename Wanted, typename Visit>
+void EventGraph::ForEachEffect(Node first, uint32_t end_row, Wanted is_wanted, Visit visit) {
+  for (const Edge& edge : EdgesOnward(edges_, first)) {
+    if (edge.from >= Node{first.track, end_row}) break;
+    if (is_wanted(edge.from.row)) visit(edge.to);
+  }
+  for (const LinkEnd& end : EndsOnward(tracks_[first.track].links.producers, first.row)) {
+    if (end.row >= end_row) break;
+    if (is_wanted(end.row)) Follow(end, &LinkEnds::consumers, visit);
+  }
+}
+
+std::vector<Node> EventGraph::CausesOf(Node node) {
+  std::vector<Node> causes;
+  for (const LinkEnd& end : EndsOnward(tracks_[node.track].links.consumers, node.row)) {
+    if (end.row != node.row) break;
+    Follow(end, &LinkEnds::producers, [&](Node cause) { causes.push_back(cause); });
+  }
+  // Most roots are plain events, and are not worth sorting all edges for.
+  const GraphTrack& track = tracks_[node.track];
+  if (track.plane->is_tpu || Role(node) != EventRole::kOther ||
+      track.track->events.Has(node.row, kHasCorrelation)) {
+    if (!reversed_edges_) {
+      auto& reversed = reversed_edges_.emplace(edges_);
+      for (Edge& edge : reversed) std::swap(edge.from, edge.to);
+      std::ranges::sort(reversed, {}, &Edge::from);
+    }
+    for (const Edge& edge : EdgesOnward(*reversed_edges_, node)) {
+      if (edge.from != node) break;
+      causes.push_back(edge.to);
+    }
+  }
+  std::ranges::sort(causes);
+  return causes;
+}
+
 std::optional<Node> EventGraph::FindUpward(Node node, absl::FunctionRef<bool(Node)> test) {
   std::vector<Node> queue{node};
   absl::flat_hash_set<Node> seen;
@@ -36,27 +106,12 @@ std::optional<Node> EventGraph::FindUpward(Node node, absl::FunctionRef<bool(Nod
     const uint32_t parent = tracks_[current.track].parents[current.row];
     if (parent < kAsync) visit({current.track, parent});
 
-    // Most roots are plain events, and are not worth sorting all edges for.
-    const GraphTrack& track = tracks_[current.track];
-    if (!track.plane->is_tpu && Role(current) == EventRole::kOther &&
-        !track.track->events.Has(current.row, kHasLinks | kHasCorrelation)) {
-      continue;
-    }
-    if (!reversed_edges_) {
-      auto& reversed = reversed_edges_.emplace(edges_);
-      for (Edge& edge : reversed) std::swap(edge.from, edge.to);
-      std::stable_sort(reversed.begin(), reversed.end(),
-                       [](const Edge& a, const Edge& b) { return a.from < b.from; });
-    }
-    for (const Edge& edge : EdgesOnward(*reversed_edges_, current)) {
-      if (edge.from != current) break;
-      visit(edge.to);
-    }
+    for (const Node cause : CausesOf(current)) visit(cause);
   }
   return std::nullopt;
 }
 
-void EventGraph::Spread(Node start, int32_t value, std::vector<Column<int32_t>>& values) const {
+void EventGraph::Spread(Node start, int32_t value, std::vector<Column<int32_t>>& values) {
   std::vector<Node> pending{start};
   while (!pending.empty()) {
     const Node top = pending.back();
@@ -74,14 +129,13 @@ void EventGraph::Spread(Node start, int32_t value, std::vector<Column<int32_t>>&
       if (parent == kTopLevel || parent < top.row) break;
       if (column[end] == -1 && column[parent] == value) column[end] = value;
     }
-    for (const Edge& edge : EdgesOnward(edges_, top)) {
-      if (edge.from >= Node{top.track, end}) break;
-      if (column[edge.from.row] == value) pending.push_back(edge.to);
-    }
+    ForEachEffect(
+        top, end, [&](uint32_t row) { return column[row] == value; },
+        [&](Node effect) { pending.push_back(effect); });
   }
 }
 
-void EventGraph::SpreadFromNearest(std::vector<Column<int32_t>>& values) const {
+void EventGraph::SpreadFromNearest(std::vector<Column<int32_t>>& values) {
   std::vector<Node> queue;
   std::vector<Column<uint32_t>> first_child(tracks_.size());
   std::vector<Column<uint32_t>> next_sibling(tracks_.size());
@@ -107,10 +161,8 @@ void EventGraph::SpreadFromNearest(std::vector<Column<int32_t>>& values) const {
          row = next_sibling[node.track][row]) {
       visit({node.track, row});
     }
-    for (const Edge& edge : EdgesOnward(edges_, node)) {
-      if (edge.from != node) break;
-      visit(edge.to);
-    }
+    ForEachEffect(
+        node, node.row + 1, [](uint32_t /*row*/) { return true; }, visit);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 
+#include "analysis/timeline/link_index.h"
 #include "analysis/timeline/links.h"
 #include "analysis/timeline/timeline.h"
 
@@ -29,12 +30,6 @@ struct Node {
 // Of a TPU, only the steps are nodes (or else the modules); they take on the links within them.
 class EventGraph {
  public:
-  struct LinkEnd {
-    uint64_t id;
-    int32_t kind;
-    int32_t process;
-    uint32_t row;
-  };
   struct Root {
     uint32_t row;
     int32_t level;
@@ -52,8 +47,7 @@ class EventGraph {
     Track* track = nullptr;
     Column<uint32_t> parents;  // An earlier row, kTopLevel or kAsync.
     std::vector<Root> roots;   // By row, as are the rest.
-    Column<LinkEnd> producers;
-    Column<LinkEnd> consumers;
+    LinkEnds links;            // Their ids tell processes apart.
     std::vector<Correlation> correlations;
     std::vector<uint32_t> runtime_rows;  // TensorFlow's executor, eager and tf.data events.
   };
@@ -61,8 +55,8 @@ class EventGraph {
   // Finds the nesting, the roots and the ends of links.
   static absl::StatusOr<EventGraph> Build(Timeline& timeline, Workers& workers);
 
-  // Joins the ends of links. Edges take effect here, so add any others first.
-  void Connect(Workers& workers);
+  // Adds the edges of launches and iterators. Edges take effect here, so add any others first.
+  void Connect();
   void AddEdge(Node from, Node to) { edges_.push_back({from, to}); }
 
   const std::vector<GraphTrack>& tracks() const { return tracks_; }
@@ -78,10 +72,10 @@ class EventGraph {
 
   // Gives `value` to `start` and to all that it causes, stopping at events that have a value.
   // There is a column of values for each track, holding -1 where there is none.
-  void Spread(Node start, int32_t value, std::vector<Column<int32_t>>& values) const;
+  void Spread(Node start, int32_t value, std::vector<Column<int32_t>>& values);
 
   // Gives each event the value of the nearest event above it that has one.
-  void SpreadFromNearest(std::vector<Column<int32_t>>& values) const;
+  void SpreadFromNearest(std::vector<Column<int32_t>>& values);
 
  private:
   struct Edge {
@@ -89,15 +83,26 @@ class EventGraph {
     Node to;
   };
 
-  void ConnectLinks(Workers& workers);
   void ConnectLaunches();
   void ConnectIterators();
   // The edges of `sorted` from the first whose origin is `from` or later.
   static std::span<const Edge> EdgesOnward(const Column<Edge>& sorted, Node from);
 
+  using Side = Column<LinkEnd> LinkEnds::*;
+  const LinkIndex& IndexOf(Side side);
+  // Visits the events at the other end of a link, which are on this side.
+  void Follow(const LinkEnd& end, Side side, absl::FunctionRef<void(Node)> visit);
+  // Visits what the rows of one track, from `first` and before `end_row`, cause on other lines.
+  template <typename Wanted, typename Visit>
+  void ForEachEffect(Node first, uint32_t end_row, Wanted is_wanted, Visit visit);
+  std::vector<Node> CausesOf(Node node);
+
   std::vector<GraphTrack> tracks_;
-  Column<Edge> edges_;                          // Sorted by origin.
-  std::optional<Column<Edge>> reversed_edges_;  // The same; made when first needed.
+  Column<Edge> edges_;  // Those that are not links, sorted by origin.
+  // These are made when first needed.
+  std::optional<Column<Edge>> reversed_edges_;
+  std::optional<LinkIndex> producers_;
+  std::optional<LinkIndex> consumers_;
 };
 
 }  // namespace xprof_tools

@@ -17,7 +17,12 @@ int32_t ProcessOf(const Plane& plane) {
   return stat ? static_cast<int32_t>(stat->integer()) : kAnyProcess;
 }
 
-void AddLinkEnds(const EventLinks& links, int32_t process, uint32_t row, GraphTrack& into) {
+// Links join only within a process, so this is added to their ids.
+uint64_t IdOffset(int32_t process) {
+  return process == kAnyProcess ? 0 : MixIds({static_cast<uint64_t>(process)});
+}
+
+void AddLinkEnds(const EventLinks& links, int32_t process, uint32_t row, LinkEnds& into) {
   if (links.consumer_process && !(links.producer && process != kAnyProcess)) {
     process = *links.consumer_process;
   }
@@ -26,10 +31,25 @@ void AddLinkEnds(const EventLinks& links, int32_t process, uint32_t row, GraphTr
       links.consumer.value_or(Link()).kind == kTpuLaunchLink) {
     process = kAnyProcess;
   }
-  if (links.producer)
-    into.producers.push_back({links.producer->id, links.producer->kind, process, row});
-  if (links.consumer)
-    into.consumers.push_back({links.consumer->id, links.consumer->kind, process, row});
+  const auto add = [&](const std::optional<Link>& link, Column<LinkEnd>& ends) {
+    if (link) ends.push_back({link->id + IdOffset(process), row, link->kind});
+  };
+  add(links.producer, into.producers);
+  add(links.consumer, into.consumers);
+}
+
+// Adds the ends that decoding could not give to those that it gave.
+void CompleteEnds(const GraphTrack& track, int32_t process, const Column<LinkEnd>& more,
+                  Column<LinkEnd>& ends) {
+  if (const uint64_t offset = IdOffset(process); offset != 0) {
+    for (LinkEnd& end : ends) end.id += end.kind == kTpuLaunchLink ? 0 : offset;
+  }
+  if (more.empty()) return;
+  std::erase_if(ends, [&](const LinkEnd& end) {
+    return ImpliesLinks(track.plane->Role(*track.track, end.row));
+  });
+  const auto first_added = ends.insert(ends.end(), more.begin(), more.end());
+  std::ranges::inplace_merge(ends, first_added, {}, &LinkEnd::row);
 }
 
 bool IsRuntimeEvent(EventRole role) {
@@ -37,40 +57,55 @@ bool IsRuntimeEvent(EventRole role) {
          role == EventRole::kDatasetFunction || role == EventRole::kEagerExecute;
 }
 
-void ScanThread(GraphTrack& into) {
+void ScanThread(const Capture& capture, GraphTrack& into) {
   const PlaneTimeline& plane = *into.plane;
   const Track& track = *into.track;
+  const EventColumns& events = track.events;
   const LinkReader reader(plane, track.line);
   const int32_t process = ProcessOf(*plane.plane);
-  into.parents.resize(track.size());
-  // Room that is never written costs no memory, and growing would copy.
-  const size_t linked = std::ranges::count_if(
-      track.events.families, [](uint16_t families) { return (families & kHasLinks) != 0; });
-  into.producers.reserve(linked);
-  into.consumers.reserve(linked);
-  uint32_t innermost = EventGraph::kTopLevel;
-  for (uint32_t row = 0; row < track.size(); ++row) {
-    if (IsRuntimeEvent(plane.Role(track, row))) into.runtime_rows.push_back(row);
+  PageSweeper pages(capture);
+  LinkEnds more;
+
+  // Returns whether the event is asynchronous.
+  const auto inspect = [&](uint32_t row, EventRole role) {
+    if (IsRuntimeEvent(role)) into.runtime_rows.push_back(row);
     if (IsCorrelated(plane, track, row)) {
-      const auto id = plane.Stats(track, row).Find(StatKey::kCorrelationId);
+      const auto id =
+          plane.plane->Stats(pages.Visit(events.event(row))).Find(StatKey::kCorrelationId);
       if (id) into.correlations.push_back({id->integer(), row});
     }
-    if (reader.MayHaveLinks(track.events, row)) {
-      const EventLinks links = reader.Read(track.events, row);
-      AddLinkEnds(links, process, row, into);
-      if (links.root_level.value_or(0) > 0) into.roots.push_back({row, *links.root_level});
-      if (links.is_async) {
-        into.parents[row] = EventGraph::kAsync;
-        continue;
-      }
+    const bool has_more_ends = ImpliesLinks(role) || events.Has(row, kHasCompoundLinks);
+    if (!has_more_ends && !events.Has(row, kHasRoot | kHasAsync)) return false;
+    pages.Visit(events.event(row));
+    const EventLinks links = reader.Read(events, row);
+    if (has_more_ends) AddLinkEnds(links, process, row, more);
+    if (links.root_level.value_or(0) > 0) into.roots.push_back({row, *links.root_level});
+    return links.is_async;
+  };
+
+  Column<uint32_t>& parents = into.parents;
+  parents.resize(track.size());
+  uint32_t innermost = EventGraph::kTopLevel;
+  for (uint32_t row = 0; row < parents.size(); ++row) {
+    const EventRole role = plane.Role(track, row);
+    if ((role != EventRole::kOther ||
+         events.Has(row, kHasCorrelation | kHasCompoundLinks | kHasRoot | kHasAsync)) &&
+        inspect(row, role)) {
+      parents[row] = EventGraph::kAsync;
+      continue;
     }
-    const Span span = track.events.span(row);
-    while (innermost != EventGraph::kTopLevel && !track.events.span(innermost).Includes(span)) {
-      innermost = into.parents[innermost];
+    const Span span = events.span(row);
+    while (innermost != EventGraph::kTopLevel && !events.span(innermost).Includes(span)) {
+      innermost = parents[innermost];
     }
-    into.parents[row] = innermost;
+    parents[row] = innermost;
     innermost = row;
   }
+  ReleaseSpareRoom(parents);
+
+  into.links = std::exchange(into.track->links, {});
+  CompleteEnds(into, process, more.producers, into.links.producers);
+  CompleteEnds(into, process, more.consumers, into.links.consumers);
 }
 
 absl::Status ScanTpuCore(const Timeline& timeline, Workers& workers, GraphTrack& into) {
@@ -85,13 +120,13 @@ absl::Status ScanTpuCore(const Timeline& timeline, Workers& workers, GraphTrack&
     for (uint32_t row = 0; row < events.size(); ++row) {
       const Span span = events.span(row);
       if (&events == &steps) {
-        AddLinkEnds(reader.Read(events, row), process, row, into);
+        AddLinkEnds(reader.Read(events, row), process, row, into.links);
         continue;
       }
       while (step < steps.size() && steps.span(step).end_ps() <= span.begin_ps) ++step;
       if (step == steps.size()) return;
       if (reader.MayHaveLinks(events, row) && steps.span(step).Includes(span)) {
-        AddLinkEnds(reader.Read(events, row), process, step, into);
+        AddLinkEnds(reader.Read(events, row), process, step, into.links);
       }
     }
   };
@@ -100,20 +135,21 @@ absl::Status ScanTpuCore(const Timeline& timeline, Workers& workers, GraphTrack&
     step = 0;
     add_links(track.line, track.events);
   }
-  if (!timeline.has_all_links) return absl::OkStatus();
   for (const Line& line : plane.plane->lines) {
-    if (IsOutline(line)) continue;
-    const size_t producer_count = into.producers.size();
-    const size_t consumer_count = into.consumers.size();
+    if (IsOutline(line) || !timeline.has_all_links) continue;
+    const size_t producer_count = into.links.producers.size();
+    const size_t consumer_count = into.links.consumers.size();
     RETURN_IF_ERROR(VisitEvents(
         *timeline.capture, *plane.plane, line, workers,
         [&] {
           step = 0;
-          into.producers.resize(producer_count);
-          into.consumers.resize(consumer_count);
+          into.links.producers.resize(producer_count);
+          into.links.consumers.resize(consumer_count);
         },
         [&](const EventColumns& events) { add_links(line, events); }));
   }
+  std::ranges::stable_sort(into.links.producers, {}, &LinkEnd::row);
+  std::ranges::stable_sort(into.links.consumers, {}, &LinkEnd::row);
   return absl::OkStatus();
 }
 
@@ -134,7 +170,7 @@ absl::StatusOr<EventGraph> EventGraph::Build(Timeline& timeline, Workers& worker
     if (track.plane->is_tpu) {
       statuses[i] = ScanTpuCore(timeline, workers, track);
     } else {
-      ScanThread(track);
+      ScanThread(*timeline.capture, track);
     }
   });
   for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
@@ -176,18 +212,10 @@ void EventGraph::ConnectIterators() {
   });
 }
 
-void EventGraph::Connect(Workers& workers) {
+void EventGraph::Connect() {
   ConnectIterators();
   ConnectLaunches();
-  const auto by_origin = [](const Edge& a, const Edge& b) { return a.from < b.from; };
-  std::stable_sort(edges_.begin(), edges_.end(), by_origin);
-  const ptrdiff_t other_count = std::ssize(edges_);
-  ConnectLinks(workers);
-  // Links come in order of origin, except on a TPU.
-  const auto links = edges_.begin() + other_count;
-  if (!std::is_sorted(links, edges_.end(), by_origin))
-    std::stable_sort(links, edges_.end(), by_origin);
-  std::inplace_merge(edges_.begin(), links, edges_.end(), by_origin);
+  std::ranges::stable_sort(edges_, {}, &Edge::from);
 }
 
 }  // namespace xprof_tools

@@ -13,21 +13,28 @@ class Grouper {
  public:
   Grouper(Timeline& timeline, EventGraph graph) : timeline_(timeline), graph_(std::move(graph)) {}
 
-  void Run(Workers& workers) {
+  void Run() {
     for (const Node node : RuntimeEvents(EventRole::kDatasetFunction)) {
       if (const auto id = graph_.FindStat(node, StatKey::kStepId)) dataset_ids_.insert(id->int64());
     }
     const std::vector<Node> iterations = LoopIterations();
-    graph_.Connect(workers);
-    groups_ = EmptyColumns();
+    graph_.Connect();
+    for (const auto& track : graph_.tracks()) {
+      groups_.push_back(HasSavedGroups(track) ? Column<int32_t>(track.track->size(), kNoGroup)
+                                              : std::move(track.track->groups));
+    }
     if (iterations.empty()) GroupMarkedRoots();
     for (const Node root : iterations) StartGroup(root, next_group_++);
     GroupTpuStepsByOrder();
     MarkEagerOps();
 
     for (size_t t = 0; t < groups_.size(); ++t) {
-      // An event that no root reaches keeps the group that it was saved with.
       Column<int32_t>& groups = graph_.tracks()[t].track->groups;
+      if (!HasSavedGroups(graph_.tracks()[t])) {
+        groups = std::move(groups_[t]);
+        continue;
+      }
+      // An event that no root reaches keeps the group that it was saved with.
       for (size_t row = 0; row < groups.size(); ++row) {
         if (groups_[t][row] != kNoGroup) groups[row] = groups_[t][row];
       }
@@ -35,6 +42,10 @@ class Grouper {
   }
 
  private:
+  static bool HasSavedGroups(const EventGraph::GraphTrack& track) {
+    return track.plane->plane->Names(StatKey::kGroupId);
+  }
+
   std::vector<Column<int32_t>> EmptyColumns() const {
     std::vector<Column<int32_t>> columns;
     for (const auto& track : graph_.tracks()) columns.emplace_back(track.track->size(), -1);
@@ -192,7 +203,7 @@ class Grouper {
 
 absl::Status GroupEvents(Timeline& timeline, Workers& workers) {
   ASSIGN_OR_RETURN(EventGraph graph, EventGraph::Build(timeline, workers));
-  Grouper(timeline, std::move(graph)).Run(workers);
+  Grouper(timeline, std::move(graph)).Run();
   return absl::OkStatus();
 }
 

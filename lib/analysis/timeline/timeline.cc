@@ -21,6 +21,18 @@ void SelectRows(Column<T>& column, const std::vector<uint32_t>& rows) {
   column = std::move(selected);
 }
 
+void SelectLinks(const std::vector<uint32_t>& rows, size_t row_count, Column<LinkEnd>& ends) {
+  if (ends.empty()) return;
+  Column<const LinkEnd*> by_row(row_count, nullptr);
+  for (const LinkEnd& end : ends) by_row[end.row] = &end;
+  Column<LinkEnd> selected;
+  selected.reserve(ends.size());
+  for (uint32_t i = 0; i < rows.size(); ++i) {
+    if (const LinkEnd* end = by_row[rows[i]]) selected.push_back({end->id, i, end->kind});
+  }
+  ends = std::move(selected);
+}
+
 bool TakesPartInGrouping(std::string_view plane_name) {
   static constexpr std::string_view kPrefixes[] = {"/device",
                                                    "#Chip",
@@ -82,13 +94,11 @@ absl::Status ReadTracks(Timeline& timeline, Workers& workers) {
   workers.ForEach(jobs.size(), [&](size_t index) {
     TrackJob& job = jobs[index];
     auto track = ReadTrack(*timeline.capture, *job.plane->plane, job.track->line,
-                           job.plane->is_tpu ? Clocks::kBoth : Clocks::kHost, workers);
+                           job.plane->is_tpu ? Clocks::kBoth : Clocks::kHost, workers,
+                           timeline.is_grouped_by_us && !job.plane->is_tpu);
     job.status = track.status();
     if (!track.ok()) return;
     *job.track = *std::move(track);
-    // Without grouping to do, few of the events' stats are read again.
-    if (timeline.was_grouped && job.plane->is_host_threads)
-      timeline.capture->bytes->Release(job.track->line.encoded);
     if (job.region_type != 0) AddPoolRegions(*job.plane, job.region_type, *job.track);
   });
   for (const TrackJob& job : jobs) RETURN_IF_ERROR(job.status);
@@ -98,12 +108,9 @@ absl::Status ReadTracks(Timeline& timeline, Workers& workers) {
 }  // namespace
 
 void Track::Select(const std::vector<uint32_t>& rows) {
-  SelectRows(events.type, rows);
-  SelectRows(events.begin_ps, rows);
-  SelectRows(events.duration_ps, rows);
-  SelectRows(events.families, rows);
-  SelectRows(events.encoded, rows);
-  SelectRows(events.device_span, rows);
+  SelectLinks(rows, size(), links.producers);
+  SelectLinks(rows, size(), links.consumers);
+  EventColumns::ForEachColumn([&](auto column) { SelectRows(events.*column, rows); });
   SelectRows(groups, rows);
   SelectRows(eager, rows);
   if (added_stats.empty()) return;
@@ -163,11 +170,14 @@ bool Timeline::IsEager(const PlaneTimeline& plane, const Track& track, size_t ro
 }
 
 absl::StatusOr<Track> ReadTrack(const Capture& capture, const Plane& plane, const Line& line,
-                                Clocks clocks, Workers& workers) {
+                                Clocks clocks, Workers& workers, bool wants_links) {
   Track track{line};
-  ASSIGN_OR_RETURN(track.events, ReadEvents(capture, plane, track.line, clocks, workers));
+  ASSIGN_OR_RETURN(track.events, ReadEvents(capture, plane, track.line, clocks, workers,
+                                            wants_links ? &track.links : nullptr));
   track.groups = std::exchange(track.events.group_id, {});
+  track.groups.reserve(track.events.type.capacity());  // For events that analyses add.
   track.groups.resize(track.size(), kNoGroup);
+  ReleaseSpareRoom(track.groups);
   return track;
 }
 
@@ -177,9 +187,9 @@ absl::StatusOr<Timeline> BuildTimeline(const Capture& capture, TpuLinks links, W
   timeline.planes.resize(capture.planes.size());
   workers.ForEach(capture.planes.size(),
                   [&](size_t i) { DescribePlane(capture.planes[i], timeline.planes[i]); });
-  RETURN_IF_ERROR(ReadTracks(timeline, workers));
 
   timeline.is_grouped_by_us = !timeline.was_grouped && !HasLoopOps(timeline);
+  RETURN_IF_ERROR(ReadTracks(timeline, workers));
   timeline.has_all_links = !timeline.is_grouped_by_us || links == TpuLinks::kAll;
   for (const PlaneTimeline& plane : timeline.planes) {
     timeline.has_all_links |= plane.is_tpu && plane.plane->Names(StatKey::kProducerId);

@@ -33,6 +33,7 @@ struct Track {
   Column<int32_t> groups;
   Column<uint8_t> eager;  // Empty unless grouping found an eager op in the capture.
   absl::flat_hash_map<uint32_t, std::vector<AddedStat>> added_stats;
+  LinkEnds links;  // As ReadEvents() gives them, and only until grouping takes them.
 
   size_t size() const { return events.size(); }
   // Keeps just these events, in this order.
@@ -96,7 +97,7 @@ absl::StatusOr<Timeline> BuildTimeline(const Capture& capture, TpuLinks links, W
 
 // A line's events, with the groups that the capture itself gives them.
 absl::StatusOr<Track> ReadTrack(const Capture& capture, const Plane& plane, const Line& line,
-                                Clocks clocks, Workers& workers);
+                                Clocks clocks, Workers& workers, bool wants_links = false);
 
 // A launch on the host, or a kernel or copy on a device.
 inline bool IsCorrelated(const PlaneTimeline& plane, const Track& track, size_t row) {
