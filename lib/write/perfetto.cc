@@ -181,9 +181,7 @@ class PerfettoWriter : public TraceSink {
     packets_.CountJsonBytes(LeastJsonBytes(event, name) +
                             (event.has_label_args ? label.json_arg_bytes : 0) +
                             AppendArgs(fields_, args, event.has_flow));
-    if (event.flows_in || event.flows_out) {
-      PerfettoPackets::AppendFlow(fields_, event.flow_id, /*ends_here=*/!event.flows_out);
-    }
+    if (event.flows_in || event.flows_out) packets_.AppendFlow(fields_, event);
   }
 
   // The ends of an asynchronous event may be on different threads, so they are held until now.

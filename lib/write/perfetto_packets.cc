@@ -36,6 +36,7 @@ enum TrackField : uint32_t {
 enum TaskField : uint32_t { kProcessId = 1, kThreadId = 2, kThreadName = 5, kProcessName = 6 };
 enum EventField : uint32_t {
   kEventArg = 4,
+  kEventLegacy = 6,
   kEventType = 9,
   kEventNameId = 10,
   kEventTrack = 11,
@@ -44,6 +45,8 @@ enum EventField : uint32_t {
   kEventFlow = 47,
   kEventEndingFlow = 48,
 };
+enum LegacyField : uint32_t { kBindingId = 8, kBindingDirection = 13 };
+enum BindingDirection : uint32_t { kBindsIn = 1, kBindsOut = 2 };
 enum ArgField : uint32_t {
   kArgNameId = 1,
   kArgUint = 3,
@@ -166,9 +169,29 @@ void PerfettoPackets::AppendArg(std::string& fields, const TraceArg& arg) {
   AppendBytesField(fields, kEventArg, message);
 }
 
-void PerfettoPackets::AppendFlow(std::string& fields, uint64_t id, bool ends_here) {
-  wire::AppendVarint(fields, Tag(ends_here ? kEventEndingFlow : kEventFlow, wire::kFixed64));
-  fields.append(reinterpret_cast<const char*>(&id), sizeof id);
+// A flow is a chain, and is over at its first end. But one launch may cause many kernels, so the
+// further ends hang on a binding, Chrome's older kind of flow, which stays open.
+void PerfettoPackets::AppendFlow(std::string& fields, const TraceEvent& event) {
+  Flow& flow = flows_.try_emplace(event.flow_id, Flow{flows_.size() + 1}).first->second;
+  const uint64_t chain_id = 2 * uint64_t{flow.number};
+  const auto chain = [&](EventField field) {
+    wire::AppendVarint(fields, Tag(field, wire::kFixed64));
+    fields.append(reinterpret_cast<const char*>(&chain_id), sizeof chain_id);
+  };
+  const auto bind = [&](BindingDirection direction) {
+    std::string binding;
+    AppendNumberField(binding, kBindingId, chain_id + 1);
+    AppendNumberField(binding, kBindingDirection, direction);
+    AppendBytesField(fields, kEventLegacy, binding);
+  };
+  if (event.flows_out) {
+    if (event.flows_in || !flow.has_start) chain(kEventFlow);
+    bind(kBindsOut);
+    if (!event.flows_in) flow.has_start = true;
+  } else {
+    flow.has_end ? bind(kBindsIn) : chain(kEventEndingFlow);
+    flow.has_end = true;
+  }
 }
 
 bool PerfettoPackets::AppendCounterValue(std::string& fields, const TraceValue& value) {

@@ -30,7 +30,7 @@ class PerfettoPackets {
   // These append to the `fields` of an event, which stay valid for any later one.
   void AppendName(std::string& fields, std::string_view name);
   void AppendArg(std::string& fields, const TraceArg& arg);
-  static void AppendFlow(std::string& fields, uint64_t id, bool ends_here);
+  void AppendFlow(std::string& fields, const TraceEvent& event);
   // False for a text.
   static bool AppendCounterValue(std::string& fields, const TraceValue& value);
 
@@ -49,6 +49,12 @@ class PerfettoPackets {
     TextMap<uint64_t> ids;
   };
 
+  struct Flow {
+    uint64_t number : 62 = 0;
+    bool has_start : 1 = false;
+    bool has_end : 1 = false;
+  };
+
   uint64_t Intern(Interned& table, std::string_view text);
   uint64_t Track(std::string descriptor);
   void EndPacket();
@@ -63,6 +69,8 @@ class PerfettoPackets {
   TextPool texts_;
   size_t interned_bytes_ = 0;
   std::string newly_interned_;
+
+  absl::flat_hash_map<uint64_t, Flow> flows_;
 
   std::string packet_;
   std::string batch_;

@@ -1,4 +1,4 @@
-"""Reads a trace with Perfetto's protos, and pairs slices as its trace processor does."""
+"""Reads a trace with Perfetto's protos, and pairs slices and flows as its trace processor does."""
 
 import zlib
 from collections import defaultdict
@@ -15,14 +15,13 @@ class Slice:
     begin_ns: int
     depth: int
     args: dict
-    flows: list
-    ending_flows: list
     end_ns: int | None = None  # None for an instant.
 
 
 @dataclass
 class Parsed:
     slices: list = field(default_factory=list)
+    arrows: list = field(default_factory=list)  # From one slice's name to another's.
     counters: dict = field(default_factory=lambda: defaultdict(list))
 
 
@@ -73,8 +72,22 @@ def args_of(event, interned):
     return args
 
 
+def follow_flows(event, name, sources):
+    """Gives the names that arrows to this event come from."""
+    binding = event.legacy_event
+    if binding.flow_direction == binding.FLOW_OUT:
+        sources[binding.bind_id] = name
+    elif binding.flow_direction == binding.FLOW_IN:
+        yield sources.get(binding.bind_id)
+    for flow in event.flow_ids:
+        yield sources.get(flow)
+        sources[flow] = name
+    for flow in event.terminating_flow_ids:
+        yield sources.pop(flow, None)
+
+
 def pair(events):
-    parsed, stacks = Parsed(), defaultdict(list)
+    parsed, stacks, sources = Parsed(), defaultdict(list), {}
     for time_ns, event, place, name, args in sorted(events, key=lambda each: each[0]):
         stack = stacks[event.track_uuid]
         if event.type == TrackEvent.TYPE_COUNTER:
@@ -83,8 +96,8 @@ def pair(events):
         elif event.type == TrackEvent.TYPE_SLICE_END:
             stack.pop().end_ns = time_ns
         else:
-            flows = list(event.flow_ids), list(event.terminating_flow_ids)
-            parsed.slices.append(Slice(*place, name, time_ns, len(stack), args, *flows))
+            parsed.arrows += [(each, name) for each in follow_flows(event, name, sources) if each]
+            parsed.slices.append(Slice(*place, name, time_ns, len(stack), args))
             if event.type == TrackEvent.TYPE_SLICE_BEGIN:
                 stack.append(parsed.slices[-1])
     assert not any(stacks.values())

@@ -125,16 +125,23 @@ def test_stats_keep_their_types(parsed):
 
 
 @pytest.mark.parametrize("tool", TRACES)
-def test_a_launch_flows_to_its_kernel(parsed, tool):
+def test_a_launch_flows_to_each_of_its_kernels(parsed, tool):
     host = Plane("/host:CPU")
     line = host.line("thread")
     for number in (1, 2):
         line.add(f"launch{number}", number * US, US, correlation_id=Uint(number))
-    kernels = [(f"kernel{number}", 5, {"correlation_id": Uint(number)}) for number in (1, 2)]
-    slices = parsed(tool, host, gpu_with_kernels(*kernels)).slices
-    starts = {flow: each.name for each in slices for flow in each.flows}
-    arrows = [(starts[flow], each.name) for each in slices for flow in each.ending_flows]
-    assert arrows == [("launch1", "kernel1"), ("launch2", "kernel2")]
+    kernels = [(name, 5, {"correlation_id": Uint(int(name[0]))}) for name in ("1", "2a", "2b")]
+    arrows = parsed(tool, host, gpu_with_kernels(*kernels)).arrows
+    assert arrows == [("launch1", "1"), ("launch2", "2a"), ("launch2", "2b")]
+
+
+def test_flows_with_steps_and_with_an_id_that_is_used_again(parsed):
+    host = Plane("/host:CPU")
+    line = host.line("thread")
+    for number, way in enumerate([OUT, IN | OUT, IN, OUT, IN, IN, OUT, IN]):
+        line.add(f"e{number}", number * US, NS, flow=Uint(1 << 2 | way))
+    arrows = [(0, 1), (1, 2), (3, 4), (3, 5), (6, 7)]
+    assert parsed("trace_viewer", host).arrows == [(f"e{a}", f"e{b}") for a, b in arrows]
 
 
 def test_asynchronous_events_and_counters(parsed):
