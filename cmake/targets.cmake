@@ -29,3 +29,14 @@ function(link_as_program target)
                         -Wl,--as-needed)
   endif()
 endfunction()
+
+# Gives a layer the constant `name`, with the text of the files that follow: a page's CSS or script.
+function(embed_text layer name)
+  set(files ${ARGN})
+  list(TRANSFORM files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]")
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed_text.cmake)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  add_custom_command(OUTPUT ${source} DEPENDS ${script} ${files} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DOUTPUT=${source} "-DFILES=${files}" -P ${script})
+  target_sources(xprof_tools_${layer} PRIVATE ${source})
+endfunction()

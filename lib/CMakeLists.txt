@@ -8,6 +8,8 @@ target_include_directories(xprof_tools_cache SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR
 add_layer(result xprof_tools_base)
 add_layer(views xprof_tools_analysis xprof_tools_result)
 add_layer(write xprof_tools_result xprof_tools_codecs)
+embed_text(write kPageStyle write/page/page.css)
+embed_text(write kTablesScript write/page/tables.js)
 add_layer(convert xprof_tools_read xprof_tools_cache xprof_tools_views xprof_tools_write)
 add_layer(workflows xprof_tools_convert xprof_tools_batch_record_proto)
 
