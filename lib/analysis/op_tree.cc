@@ -41,6 +41,18 @@ OpNodeRates RatesOf(const OpTotals& totals, const DevicePeaks& peaks) {
   return rates;
 }
 
+std::optional<OpMetrics> FusedOp(const hlo::Instruction& instruction, uint64_t core_count,
+                                 TextPool& texts) {
+  if (instruction.opcode() == "parameter" || instruction.opcode() == "tuple") return std::nullopt;
+  OpMetrics op;
+  op.name = instruction.name();
+  op.expression = texts.Keep(instruction.Expression());
+  op.category = texts.Keep(instruction.Category());
+  op.framework_op = texts.Keep(Cat(instruction.op_name(), ":", instruction.op_type()));
+  op.occurrences = core_count;
+  return op;
+}
+
 OpTree::OpTree(const OpStats& stats, OpGrouping grouping, size_t child_limit,
                ModuleLibrary& modules)
     : stats_(stats), grouping_(grouping), child_limit_(child_limit), modules_(modules) {
@@ -111,15 +123,12 @@ void OpTree::Add(const OpMetrics& op) {
 
 void OpTree::AddFused(OpNode& parent, const hlo::Instruction& fusion, uint64_t core_count) {
   for (const hlo::Instruction* instruction : fusion.FusedInstructions()) {
-    if (instruction->opcode() == "parameter" || instruction->opcode() == "tuple") continue;
-    OpMetrics& op = fused_ops_.emplace_back();
-    op.name = instruction->name();
-    op.expression = texts_.Keep(instruction->Expression());
-    op.category = texts_.Keep(instruction->Category());
-    op.framework_op = texts_.Keep(Cat(instruction->op_name(), ":", instruction->op_type()));
+    std::optional<OpMetrics> fused = FusedOp(*instruction, core_count, texts_);
+    if (!fused) continue;
+    const OpMetrics& op = fused_ops_.emplace_back(*std::move(fused));
     OpNode& node = NewChild(parent, op.name);
     node.op = &op;
-    node.totals.occurrences = core_count;
+    node.totals = op;
     AddFused(node, *instruction, core_count);
   }
 }

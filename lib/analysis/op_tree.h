@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +32,10 @@ struct OpNodeRates {
 };
 
 OpNodeRates RatesOf(const OpTotals& totals, const DevicePeaks& peaks);
+
+// An instruction within a fusion that ran on `core_count` cores. Nothing if it only passes data on.
+std::optional<OpMetrics> FusedOp(const hlo::Instruction& instruction, uint64_t core_count,
+                                 TextPool& texts);
 
 class OpTree {
  public:

@@ -1,11 +1,11 @@
 // op_profile: the device's time as a tree, with how well each part uses the hardware.
 #include <algorithm>
-#include <set>
 
 #include "analysis/op_tree.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "hlo/kernel_metadata.h"
+#include "views/parts/module_choice.h"
 #include "views/parts/notes.h"
 #include "views/parts/op_cells.h"
 #include "views/parts/op_stacks.h"
@@ -152,22 +152,6 @@ Table Rows(const Profile& profile) {
   return table;
 }
 
-// Hosts mostly run the same programs, so the first one usually has them all.
-absl::Status AddModules(ViewInputs& inputs, const OpStats& stats, ModuleLibrary& modules) {
-  std::set<uint64_t> missing;
-  for (const OpMetrics& op : stats.device_ops.ops) {
-    if (op.core_type != CoreType::kUnknown && stats.program_names.contains(op.program_id)) {
-      missing.insert(op.program_id);
-    }
-  }
-  for (size_t host = 0; host < inputs.host_count() && !missing.empty(); ++host) {
-    ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
-    modules.Add(*capture);
-    for (const StoredModule& module : StoredModules(*capture)) missing.erase(module.program_id);
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::StatusOr<Result> OpProfileView(ViewInputs& inputs, const ViewRequest& request) {
@@ -184,7 +168,7 @@ absl::StatusOr<Result> OpProfileView(ViewInputs& inputs, const ViewRequest& requ
   ExplainUnknownPeaks(*stats, inputs.diagnostics());
 
   const auto profile = std::make_shared<Profile>(Profile{*stats, std::string(kKeys[grouping])});
-  RETURN_IF_ERROR(AddModules(inputs, *stats, profile->modules));
+  RETURN_IF_ERROR(AddModulesOfOps(inputs, *stats, profile->modules));
   profile->tree.emplace(*stats, static_cast<OpGrouping>(grouping), request.Limit(kXProfChildLimit),
                         profile->modules);
   for (const Diagnostic& damage : profile->modules.Damage()) inputs.diagnostics().Add(damage);

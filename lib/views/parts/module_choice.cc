@@ -1,8 +1,8 @@
 #include "views/parts/module_choice.h"
 
 #include <map>
+#include <set>
 
-#include "analysis/modules.h"
 #include "base/text.h"
 
 namespace xprof_tools {
@@ -55,6 +55,22 @@ absl::StatusOr<SessionModule> ChooseModule(ViewInputs& inputs, std::string_view 
     return UsageError(Cat("there is no module ", name, "; the modules are: ", Names(modules)));
   }
   return UsageError(Cat("choose a module with --module_name, from: ", Names(fitting)));
+}
+
+// Hosts mostly run the same programs, so the first one usually has them all.
+absl::Status AddModulesOfOps(ViewInputs& inputs, const OpStats& stats, ModuleLibrary& modules) {
+  std::set<uint64_t> missing;
+  for (const OpMetrics& op : stats.device_ops.ops) {
+    if (op.core_type != CoreType::kUnknown && stats.program_names.contains(op.program_id)) {
+      missing.insert(op.program_id);
+    }
+  }
+  for (size_t host = 0; host < inputs.host_count() && !missing.empty(); ++host) {
+    ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
+    modules.Add(*capture);
+    for (const StoredModule& module : StoredModules(*capture)) missing.erase(module.program_id);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace xprof_tools

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/modules.h"
 #include "views/view.h"
 
 namespace xprof_tools {
@@ -28,5 +29,8 @@ absl::StatusOr<std::vector<SessionModule>> SessionModules(ViewInputs& inputs);
 
 // `name` may lack the id, or be empty, as long as just one module fits.
 absl::StatusOr<SessionModule> ChooseModule(ViewInputs& inputs, std::string_view name);
+
+// Adds the modules that hold the instructions fused into the device's ops.
+absl::Status AddModulesOfOps(ViewInputs& inputs, const OpStats& stats, ModuleLibrary& modules);
 
 }  // namespace xprof_tools
