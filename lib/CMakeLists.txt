@@ -11,7 +11,8 @@ add_layer(write xprof_tools_result xprof_tools_codecs)
 embed_text(write kPageStyle write/page/page.css)
 embed_text(write kTablesScript write/page/tables.js)
 add_layer(convert xprof_tools_read xprof_tools_cache xprof_tools_views xprof_tools_write)
-add_layer(workflows xprof_tools_convert xprof_tools_batch_record_proto)
+add_layer(workflows xprof_tools_convert xprof_tools_batch_record_proto
+          xprof_tools_xprof_op_stats_proto)
 
 set_source_files_properties(base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS XPROF_TOOLS_VERSION="${PROJECT_VERSION}")

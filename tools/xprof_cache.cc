@@ -9,6 +9,7 @@ namespace {
 
 struct Flags {
   std::string max_memory;
+  bool for_xprof = false;
 };
 
 absl::StatusOr<std::vector<SessionFiles>> Sessions(const Context& context) {
@@ -23,8 +24,8 @@ absl::Status RunWarm(const Flags& flags, Context& context) {
   jobs.reserve(sessions.size());
   for (const SessionFiles& session : sessions) {
     jobs.push_back({session.path, WorkingMemoryBytes(session), [&](Diagnostics& diagnostics) {
-                      return WarmSession(session, context.session_options, context.workers,
-                                         diagnostics);
+                      return WarmSession(session, flags.for_xprof, context.session_options,
+                                         context.workers, diagnostics);
                     }});
   }
   ReportOutcomes(RunSessionJobs(jobs, schedule, context.workers),
@@ -49,8 +50,10 @@ Program Describe(Flags& flags) {
           "Looks after the op stats cache of every session below some paths.",
           {{.name = "warm",
             .summary = "Cache every capture that is not fresh",
-            .examples = "  xprof-cache warm --quiet logs/\n",
-            .flags = {MaxMemoryFlag(flags.max_memory)},
+            .examples = "  xprof-cache warm --quiet logs/\n  xprof-cache warm --for_xprof logs/\n",
+            .flags = {MaxMemoryFlag(flags.max_memory),
+                      {"--for_xprof", &flags.for_xprof,
+                       "Also write the cache of XProf 2.24.4, so that it opens sessions at once"}},
             .run = [&flags](Context& context) { return RunWarm(flags, context); },
             .takes_all_sessions = true},
            {.name = "status",
@@ -59,7 +62,7 @@ Program Describe(Flags& flags) {
             .run = RunStatus,
             .takes_all_sessions = true},
            {.name = "clear",
-            .summary = "Remove our cache entries, and nothing else",
+            .summary = "Remove the cache files that we wrote, and nothing else",
             .examples = "  xprof-cache clear logs/\n",
             .run = RunClear,
             .takes_all_sessions = true}}};

@@ -8,6 +8,7 @@
 #include "cache/entry_paths.h"
 #include "cache/op_stats_cache.h"
 #include "workflows/capture_watch.h"
+#include "workflows/xprof_cache.h"
 
 namespace xprof_tools {
 namespace {
@@ -40,30 +41,8 @@ absl::StatusOr<Work> WarmHost(const HostFile& file, const SessionOptions& option
                                                                              : Work::kDone;
 }
 
-std::string_view StateName(const HostFile& file, Workers& workers) {
-  const CaptureWatch watch({&file, 1});
-  if (watch.bytes(0) == nullptr) return "missing";
-  const CacheState state = CheckCache(CacheEntryPaths(file), *watch.bytes(0), workers);
-  if (state == CacheState::kMissing) return "missing";
-  return state == CacheState::kStale ? "stale" : "fresh";
-}
-
-// Follows no link, and passes over what is not a folder or cannot be listed.
-void FindEntriesBelow(const std::string& folder, std::set<std::string>& entries) {
-  std::error_code error;
-  for (fs::recursive_directory_iterator
-           each(folder, fs::directory_options::skip_permission_denied, error),
-       end;
-       !error && each != end; each.increment(error)) {
-    const std::string name = each->path().filename();
-    if (name.ends_with(kCacheEntrySuffix) && !name.starts_with("._")) entries.insert(each->path());
-  }
-}
-
-}  // namespace
-
-absl::StatusOr<Work> WarmSession(const SessionFiles& session, const SessionOptions& options,
-                                 Workers& workers, Diagnostics& diagnostics) {
+absl::StatusOr<Work> WarmHosts(const SessionFiles& session, const SessionOptions& options,
+                               Workers& workers, Diagnostics& diagnostics) {
   absl::Status failure = session.status;
   Work work = Work::kNotNeeded;
   size_t good_hosts = 0;
@@ -84,6 +63,50 @@ absl::StatusOr<Work> WarmSession(const SessionFiles& session, const SessionOptio
   return failure;
 }
 
+std::string_view StateName(const HostFile& file, Workers& workers) {
+  const CaptureWatch watch({&file, 1});
+  if (watch.bytes(0) == nullptr) return "missing";
+  const CacheState state = CheckCache(CacheEntryPaths(file), *watch.bytes(0), workers);
+  if (state == CacheState::kMissing) return "missing";
+  return state == CacheState::kStale ? "stale" : "fresh";
+}
+
+void FindXProfFiles(const std::string& folder, std::set<std::string>& entries) {
+  for (std::string& path : OurXProfFiles(folder)) entries.insert(std::move(path));
+}
+
+// Follows no link, and passes over what is not a folder or cannot be listed.
+void FindEntriesBelow(const std::string& folder, std::set<std::string>& entries) {
+  FindXProfFiles(folder, entries);
+  std::error_code error;
+  for (fs::recursive_directory_iterator
+           each(folder, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && each != end; each.increment(error)) {
+    const std::string name = each->path().filename();
+    if (name.ends_with(kCacheEntrySuffix) && !name.starts_with("._")) entries.insert(each->path());
+    if (std::error_code ignored; fs::is_directory(each->symlink_status(ignored))) {
+      FindXProfFiles(each->path(), entries);
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Work> WarmSession(const SessionFiles& session, bool for_xprof,
+                                 const SessionOptions& options, Workers& workers,
+                                 Diagnostics& diagnostics) {
+  if (session.hosts.empty()) return WarmHosts(session, options, workers, diagnostics);
+  // First, since new ones take time and may never come.
+  const std::string folder = XProfCacheFolder(session.hosts.front());
+  const absl::StatusOr<bool> were_stale = RemoveStaleXProfFiles(folder, workers);
+  absl::StatusOr<Work> work = WarmHosts(session, options, workers, diagnostics);
+  RETURN_IF_ERROR(were_stale.status());
+  if (!work.ok() || !(for_xprof || *were_stale)) return work;
+  ASSIGN_OR_RETURN(const bool wrote, WriteXProfFiles(session.hosts, workers, diagnostics));
+  return wrote ? Work::kDone : *work;
+}
+
 absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, Workers& workers,
                               Diagnostics& diagnostics, Output& output) {
   std::vector<const HostFile*> files;
@@ -95,6 +118,12 @@ absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, Workers& w
   workers.ForEach(files.size(), [&](size_t i) {
     lines[i] = Cat(StateName(*files[i], workers), "\t", Printable(files[i]->path), "\n");
   });
+  for (const SessionFiles& session : sessions) {
+    if (session.hosts.empty()) continue;
+    for (const auto& path : StaleXProfFiles(XProfCacheFolder(session.hosts.front()), workers)) {
+      lines.push_back(Cat("stale\t", Printable(path), "\n"));
+    }
+  }
   return output.Write(Join(lines, ""));
 }
 
@@ -119,6 +148,9 @@ absl::StatusOr<size_t> ClearCache(const std::vector<std::string>& paths,
   }
   for (const SessionFiles& session : sessions) {
     WarnIfUnlisted(session, diagnostics);
+    if (hosts.empty() && !session.hosts.empty()) {
+      FindXProfFiles(XProfCacheFolder(session.hosts.front()), entries);
+    }
     for (const HostFile& file : session.hosts) {
       for (std::string& path : CacheEntryPaths(file)) entries.insert(std::move(path));
     }

@@ -38,7 +38,7 @@ def bad_session(follow, tmp_path):
 
 
 def test_each_recipe_has_a_test_here():
-    assert len(RECIPES) == 5
+    assert len(RECIPES) == 6
 
 
 def test_converting_a_tree(follow, tmp_path):
@@ -67,3 +67,8 @@ def test_warming_and_moving_the_cache(follow, tmp_path):
     assert len(list(tmp_path.glob("logs/*/*.op_stats.pb"))) == 3
     assert follow("XPROF_TOOLS_CACHE_DIR").stdout.count("fresh\t") == 3
     assert [path.parent.name for path in tmp_path.rglob("*.op_stats.pb")] == ["cache"] * 3
+
+
+def test_warming_xprofs_cache(follow, tmp_path):
+    follow("--for_xprof")
+    assert len(list(tmp_path.glob("logs/*/ALL_HOSTS.op_stats_v2.pb"))) == 2
