@@ -73,8 +73,9 @@ class AtomicOutput : public DescriptorOutput {
 #ifdef O_TMPFILE
     // A file without a name leaves nothing behind, even if the program is killed.
     file_ = Descriptor(open(folder_.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
-    if (file_.number() >= 0 && access(DescriptorPath(file_).c_str(), F_OK) == 0) {
-      return absl::OkStatus();
+    if (file_.number() >= 0) {
+      static const bool can_link = access(DescriptorPath(file_).c_str(), F_OK) == 0;
+      if (can_link) return absl::OkStatus();
     }
 #endif
     temporary_ = UnderTemporaryName(folder_, [&](const char* name) {
@@ -88,9 +89,16 @@ class AtomicOutput : public DescriptorOutput {
   absl::Status Finish() override {
     if (temporary_.empty()) {
       const std::string unnamed = DescriptorPath(file_);
-      temporary_ = UnderTemporaryName(folder_, [&](const char* name) {
+      const auto link_as = [&](const char* name) {
         return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
-      });
+      };
+      // Only replacing a file takes the way round by another name.
+      if (link_as(target_.c_str())) {
+        if (close(file_.Release()) == 0) return absl::OkStatus();
+        temporary_ = target_;  // So that it is removed.
+        return SystemError(name_, "write", errno);
+      }
+      temporary_ = UnderTemporaryName(folder_, link_as);
     }
     if (temporary_.empty() || close(file_.Release()) != 0 ||
         rename(temporary_.c_str(), target_.c_str()) != 0) {

@@ -32,8 +32,8 @@ class HoldingSession : public Session {
   std::map<size_t, std::shared_ptr<const Capture>> held_;
 };
 
-// At every moment the record on disk lists all our files in the folder, and vouches only for those
-// that are good. So a run that is killed misleads no later one.
+// At every moment the record on disk vouches only for files that are good, so a run that is killed
+// misleads no later one.
 class SessionUpdate {
  public:
   SessionUpdate(const BatchSession& planned, const BatchOptions& options, Workers& workers,
@@ -77,7 +77,7 @@ class SessionUpdate {
 
     const std::vector<const Tool*> tools = ToolsToRun();
     if (tools.empty()) return absl::OkStatus();
-    RETURN_IF_ERROR(Save("the run was stopped before this session was done"));
+    if (had_record_) RETURN_IF_ERROR(Save("the run was stopped before this session was done"));
     RETURN_IF_ERROR(Open());
     return ConvertToFolder(*session_, tools, options_.convert, folder_);
   }
@@ -151,7 +151,7 @@ class SessionUpdate {
     return tools;
   }
 
-  // The record may have been deleted, and the outputs of an earlier capture left.
+  // A first run may have been killed, or the record deleted, with the outputs left.
   void DoubtUnrecordedOutputs() {
     std::vector<std::string> hosts;
     hosts.reserve(planned_.files.hosts.size());
