@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/lost_pages.h"
+#include "base/steady_reads.h"
 #include "base/wire.h"
 
 namespace xprof_tools {
@@ -42,7 +43,8 @@ absl::StatusOr<std::shared_ptr<InputBytes>> InputBytes::Open(const std::string& 
     if (block == MAP_FAILED) return SystemError(name, "map", errno);
     input->data_ = {static_cast<const char*>(block), size};
     input->mapped_bytes_ = padded;
-    if (mmap(block, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.number(), 0) != MAP_FAILED) {
+    if (CopyIfUnsteady(file.number(), status, block) ||
+        mmap(block, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.number(), 0) != MAP_FAILED) {
       WatchMapping(input->data_, status.st_ino);
       return input;
     }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <new>
 
+#include "base/steady_reads.h"
 #include "base/text.h"
 
 namespace xprof_tools {
@@ -27,6 +28,7 @@ bool CaptureWatch::AreSettled() const {
 absl::Status CaptureWatch::Guard(absl::FunctionRef<absl::Status()> read) const {
   absl::Status status;
   try {
+    const SteadyReads steady_reads;
     status = read();
   } catch (const std::bad_alloc&) {
     status = FileError(files_.front().path, "out of memory. Try a lower --max_memory.");

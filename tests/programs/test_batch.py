@@ -250,11 +250,21 @@ def test_a_killed_run_misleads_no_later_one(run, logs, out, with_fault):
 @pytest.mark.parametrize("mapping", [1, 2])
 def test_a_capture_that_shrinks_fails_only_its_session(run, logs, out, with_fault, mapping):
     path = write(logs / "a/2/h.xplane.pb", tpu_with_ops(*(f"op{i}" for i in range(500))))
+    os.utime(path, (1000, 1000))  # A newer file would be copied, not mapped.
     time.sleep(0.05)
     run(logs, env=with_fault(SHRINK_PATH=path, SHRINK_AT=mapping), expect=1)
     assert index(out, "status") == [("ok",), ("failed",), ("ok",)]
     assert "while it was being read" in index(out, "error")[1][0]
     assert outputs(out / "a/2") == set()
+
+
+@pytest.mark.parametrize(("age_s", "mappings"), [(1000, 2), (-1000, 1)], ids=["old", "new"])
+def test_each_capture_is_read_once(run, jax_hosts, with_fault, age_s, mappings):
+    # One mapping only watches the file. The tools share another, or a copy if the file is new.
+    path = jax_hosts / "host1.xplane.pb"
+    os.utime(path, (time.time() - age_s,) * 2)
+    run(jax_hosts, env=with_fault(SHRINK_PATH=path, SHRINK_AT=mappings + 1))
+    assert path.stat().st_size > 0
 
 
 def test_same_bytes_for_any_threads_memory_and_cache(batch, logs, jax_hosts, tpu, tmp_path):
