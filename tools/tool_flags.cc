@@ -8,7 +8,8 @@ namespace xprof_tools {
 
 std::vector<Flag> ToolFlags(ToolOptions& tool) {
   return {
-      {"--group_by", &tool.group_by, "op_profile: program (default), category or provenance",
+      {"--group_by", &tool.group_by,
+       "op_profile: program (default), category or provenance; scopes: scope (default) or source",
        "WHAT"},
       {"--module_name", &tool.module_name,
        "memory_viewer, graph_viewer: one of `xprof-tools modules`", "NAME"},

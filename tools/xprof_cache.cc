@@ -35,7 +35,8 @@ absl::Status RunWarm(const Flags& flags, Context& context) {
 
 absl::Status RunStatus(Context& context) {
   ASSIGN_OR_RETURN(const std::vector<SessionFiles> sessions, Sessions(context));
-  return WriteCacheStatus(sessions, context.workers, context.diagnostics, *StandardOutput());
+  return WriteCacheStatus(sessions, context.session_options, context.workers, context.diagnostics,
+                          *StandardOutput());
 }
 
 absl::Status RunClear(Context& context) {

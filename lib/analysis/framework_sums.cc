@@ -19,6 +19,7 @@ std::vector<OpMetrics> SumByFrameworkOp(const OpTable& device_ops) {
     }
     OpMetrics& sum = sums[entry->second];
     sum.is_eager = op.is_eager;
+    sum.is_cost_unknown = op.is_cost_unknown && (is_new || sum.is_cost_unknown);
     // One run of a framework op may be several device ops.
     sum.occurrences = std::max(sum.occurrences, op.occurrences);
     sum.time_ps += op.time_ps;

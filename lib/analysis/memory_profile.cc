@@ -172,7 +172,7 @@ void AddPrograms(const PlaneTimeline& core, std::vector<ProgramRun>& runs) {
 int64_t AllocatorState::used_bytes() const { return WrappingAdd(reserved_bytes, allocated_bytes); }
 
 int64_t AllocatorProfile::capacity_bytes() const {
-  return WrappingAdd(peak.used_bytes(), peak.free_bytes);
+  return is_static ? 0 : WrappingAdd(peak.used_bytes(), peak.free_bytes);
 }
 
 std::vector<const MemorySnapshot*> AllocatorProfile::Sample(size_t limit) const {
@@ -193,6 +193,10 @@ std::vector<const MemorySnapshot*> AllocatorProfile::Sample(size_t limit) const 
 absl::StatusOr<MemoryProfile> BuildMemoryProfile(const Capture& capture, Workers& workers) {
   ASSIGN_OR_RETURN(Timeline timeline,
                    BuildTimeline(capture, TpuLinks::kOfStepsAndModules, workers));
+  return BuildMemoryProfile(timeline);
+}
+
+MemoryProfile BuildMemoryProfile(Timeline& timeline) {
   MemoryProfile profile;
   for (const PlaneTimeline& plane : timeline.planes) {
     if (plane.is_tpu) AddPrograms(plane, profile.tpu_programs);

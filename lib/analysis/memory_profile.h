@@ -47,6 +47,8 @@ struct AllocatorProfile {
     int special_index = -1;  // In `special`, if it is one of those.
   };
 
+  // It is a program's buffer assignment. Its times are then places in the program's schedule.
+  bool is_static = false;
   std::vector<MemorySnapshot> snapshots;  // In time order.
   int64_t lifetime_peak_bytes = 0;        // Which may be from before the capture.
   AllocatorState peak;
@@ -56,7 +58,7 @@ struct AllocatorProfile {
   // What no event of the peak's step accounts for: earlier allocations, and the stack.
   std::vector<MemoryActivity> special;
 
-  int64_t capacity_bytes() const;
+  int64_t capacity_bytes() const;  // 0 if it is static.
   // At most `limit` snapshots: the fullest of each stretch, so that no peak is lost.
   std::vector<const MemorySnapshot*> Sample(size_t limit) const;
 };
@@ -75,5 +77,6 @@ struct MemoryProfile {
 };
 
 absl::StatusOr<MemoryProfile> BuildMemoryProfile(const Capture& capture, Workers& workers);
+MemoryProfile BuildMemoryProfile(Timeline& timeline);
 
 }  // namespace xprof_tools

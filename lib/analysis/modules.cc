@@ -41,8 +41,7 @@ void ModuleLibrary::Add(const Capture& capture) {
   }
 }
 
-const hlo::Instruction* ModuleLibrary::Find(uint64_t program_id,
-                                            std::string_view instruction_name) {
+const hlo::Module* ModuleLibrary::FindModule(uint64_t program_id) {
   Entry* entry = FindOrNull(entries_, program_id);
   if (entry == nullptr) return nullptr;
   std::call_once(entry->parse_once, [entry] {
@@ -50,7 +49,13 @@ const hlo::Instruction* ModuleLibrary::Find(uint64_t program_id,
     entry->status = parsed.status();
     if (parsed.ok()) entry->module = *std::move(parsed);
   });
-  return entry->module ? entry->module->Find(instruction_name) : nullptr;
+  return entry->module.get();
+}
+
+const hlo::Instruction* ModuleLibrary::Find(uint64_t program_id,
+                                            std::string_view instruction_name) {
+  const hlo::Module* module = FindModule(program_id);
+  return module != nullptr ? module->Find(instruction_name) : nullptr;
 }
 
 std::vector<Diagnostic> ModuleLibrary::Damage() const {

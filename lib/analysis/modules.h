@@ -27,6 +27,8 @@ class ModuleLibrary {
   // The capture's bytes are kept alive. Of two modules with one id, the first stays.
   void Add(const Capture& capture);
 
+  // Null if it is missing or damaged.
+  const hlo::Module* FindModule(uint64_t program_id);
   // Null if the module is missing or damaged, or has no such instruction.
   const hlo::Instruction* Find(uint64_t program_id, std::string_view instruction_name);
 

@@ -116,6 +116,35 @@ void MapRun(Io& io, Stats& stats, cache::Run& run) {
 }
 
 template <typename Io, typename Stats>
+void MapInferred(Io& io, Stats& stats, cache::Run& run) {
+  Integers* integers = run.mutable_integers();
+  const auto whole = [&](auto&... values) { (io(values, integers), ...); };
+  for (auto* table : {&stats.device_ops, &stats.host_ops}) {
+    for (auto& op : table->ops) {
+      whole(op.occurrences_in_steps, op.self_time_in_steps_ps, op.is_cost_unknown);
+    }
+  }
+  io.List(stats.host_details, integers, [&](auto& host) {
+    whole(host.device_count, host.are_steps_inferred);
+    io.List(host.steps, integers, [&](auto& step) {
+      whole(step.number, step.span.begin_ps, step.span.duration_ps, step.period_ps, step.compute_ps,
+            step.collective_ps, step.exposed_collective_ps, step.input_ps, step.idle_ps,
+            step.compile_ps, step.is_incomplete, step.is_warm_up);
+    });
+    io.List(host.collectives, integers, [&](auto& op) {
+      whole(op.program_id, op.name, op.kind, op.count, op.bytes, op.time_ps, op.exposed_ps);
+    });
+    io.List(host.spans, integers, [&](auto& span) {
+      whole(span.name, span.count, span.time_ps, span.self_time_ps, span.is_on_main_thread);
+    });
+    io.List(host.memory, integers, [&](auto& peak) {
+      whole(peak.name, peak.is_static, peak.peak_bytes, peak.capacity_bytes);
+      io.List(peak.samples, integers, [&](auto& sample) { whole(sample.position, sample.bytes); });
+    });
+  });
+}
+
+template <typename Io, typename Stats>
 void MapStats(Io& io, Stats& stats, cache::Entry& entry) {
   MapRun(io, stats, *entry.mutable_run());
   Integers* counts = entry.mutable_run()->mutable_integers();
@@ -131,6 +160,9 @@ void MapStats(Io& io, Stats& stats, cache::Entry& entry) {
   });
   io.List(stats.kernels, counts,
           [&](auto& kernel) { MapKernel(io, kernel, *entry.mutable_kernels()); });
+  if (stats.is_inferred() || entry.has_inferred()) {
+    MapInferred(io, stats, *entry.mutable_inferred());
+  }
 }
 
 class Writer {

@@ -13,6 +13,12 @@ inline constexpr std::string_view kCacheEntrySuffix = ".xprof-tools.op_stats.pb"
 
 // Where the entry of a capture may be, the preferred place first: beside it, and then in the user's
 // cache folder. XPROF_TOOLS_CACHE_DIR takes the place of both. None for a stream.
-std::vector<std::string> CacheEntryPaths(const HostFile& file);
+std::vector<std::string> CacheEntryPaths(const HostFile& file, std::string_view variant = {});
+
+// The variant of the entries that hold inferred op stats.
+std::string InferredVariant(std::string_view step_event);
+
+// The path of the entry that this one is a variant of. Any other path stays as it is.
+std::string WithoutVariant(const std::string& entry_path);
 
 }  // namespace xprof_tools

@@ -3,13 +3,19 @@
 #include <algorithm>
 
 #include "analysis/capture_health.h"
+#include "analysis/infer/inferred_stats.h"
 #include "analysis/op_stats/merge.h"
 #include "base/text.h"
 #include "cache/entry_paths.h"
 #include "cache/op_stats_cache.h"
 #include "read/capture_file.h"
+#include "views/parts/notes.h"
 
 namespace xprof_tools {
+
+std::string SessionOptions::CacheVariant() const {
+  return infers() ? InferredVariant(step_event) : "";
+}
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Open(const std::vector<std::string>& paths,
                                                        const SessionOptions& options,
@@ -70,30 +76,44 @@ absl::StatusOr<std::shared_ptr<const Capture>> Session::OpenHost(size_t host) {
   return capture;
 }
 
-absl::StatusOr<OpStats> Session::HostOpStats(size_t host) {
+absl::StatusOr<OpStats> Session::HostOpStats(size_t host, bool is_inferred) {
   const HostFile& file = hosts_[host].file;
   RETURN_IF_ERROR(OpenBytes(hosts_[host]));
   const std::shared_ptr<InputBytes> bytes = hosts_[host].bytes;
   const auto build = [&]() -> absl::StatusOr<OpStats> {
     ASSIGN_OR_RETURN(const auto capture, OpenHost(host));
-    return BuildOpStats(*capture, workers_);
+    return is_inferred ? BuildInferredOpStats(*capture, options_.step_event, workers_)
+                       : BuildOpStats(*capture, workers_);
   };
-  ASSIGN_OR_RETURN(OpStats stats, CachedOpStats(options_.use_cache ? CacheEntryPaths(file)
+  const std::string variant = is_inferred ? InferredVariant(options_.step_event) : "";
+  ASSIGN_OR_RETURN(OpStats stats, CachedOpStats(options_.use_cache ? CacheEntryPaths(file, variant)
                                                                    : std::vector<std::string>(),
                                                 *bytes, build, workers_, diagnostics_));
   Report(hosts_[host], stats.diagnostics);
+  DevicePeaks& peaks = stats.device.peaks;
+  if (options_.peak_flops_per_second > 0) peaks.teraflops = options_.peak_flops_per_second / 1e12;
+  if (options_.peak_bytes_per_second > 0) peaks.hbm = options_.peak_bytes_per_second / 1e9;
   if (hosts_.size() > 1 && bytes->stamp()) hosts_[host].bytes = nullptr;
   return stats;
 }
 
 absl::StatusOr<const OpStats*> Session::MergedOpStats() {
-  if (stats_) return &*stats_;
+  ASSIGN_OR_RETURN(const OpStats* stats, Merge(infers()));
+  ExplainInference(*stats, diagnostics_);
+  return stats;
+}
+
+absl::StatusOr<const OpStats*> Session::InferredOpStats() { return Merge(/*is_inferred=*/true); }
+
+absl::StatusOr<const OpStats*> Session::Merge(bool is_inferred) {
+  std::optional<OpStats>& merged = is_inferred ? inferred_stats_ : stats_;
+  if (merged) return &*merged;
   OpStatsMerger merger;
   for (size_t host = 0; host < hosts_.size(); ++host) {
-    ASSIGN_OR_RETURN(OpStats stats, HostOpStats(host));
+    ASSIGN_OR_RETURN(OpStats stats, HostOpStats(host, is_inferred));
     merger.Add(std::move(stats));
   }
-  return &stats_.emplace(std::move(merger).Finish());
+  return &merged.emplace(std::move(merger).Finish());
 }
 
 absl::Status Session::CheckDamage() const {

@@ -16,6 +16,15 @@ struct SessionOptions {
   bool use_cache = true;
   bool strict = false;   // Damage that could be survived is an error.
   bool salvage = false;  // What is whole in a cut file counts, and a bad host is left out.
+
+  bool infer = false;      // XProf's tools get inferred op stats.
+  std::string step_event;  // Each event of this name starts a step. It implies `infer`.
+  // Of one device, where they are not 0.
+  double peak_flops_per_second = 0;
+  double peak_bytes_per_second = 0;
+
+  bool infers() const { return infer || !step_event.empty(); }
+  std::string CacheVariant() const;  // Of the entries that XProf's tools then use.
 };
 
 class Session : public ViewInputs {
@@ -41,11 +50,14 @@ class Session : public ViewInputs {
   const HostFile& host_file(size_t host) const { return hosts_[host].file; }
   absl::StatusOr<std::shared_ptr<const Capture>> OpenHost(size_t host) override;
   absl::StatusOr<const OpStats*> MergedOpStats() override;
+  absl::StatusOr<const OpStats*> InferredOpStats() override;
+  bool infers() const override { return options_.infers(); }
   Workers& workers() override { return workers_; }
   Diagnostics& diagnostics() override { return diagnostics_; }
 
   // From the cache if it is fresh there. Otherwise built, and then cached.
-  absl::StatusOr<OpStats> HostOpStats(size_t host);
+  absl::StatusOr<OpStats> HostOpStats(size_t host) { return HostOpStats(host, infers()); }
+  absl::StatusOr<OpStats> HostOpStats(size_t host, bool is_inferred);
 
   // In a strict session, the first damage that was found.
   absl::Status CheckDamage() const;
@@ -59,6 +71,7 @@ class Session : public ViewInputs {
     std::string shown_path() const { return file.path == "-" ? "standard input" : file.path; }
   };
 
+  absl::StatusOr<const OpStats*> Merge(bool is_inferred);
   absl::Status OpenBytes(Host& host);
   void Report(const Host& host, const std::vector<Diagnostic>& found);
 
@@ -67,6 +80,7 @@ class Session : public ViewInputs {
   Workers& workers_;
   Diagnostics& diagnostics_;
   std::optional<OpStats> stats_;
+  std::optional<OpStats> inferred_stats_;
 };
 
 }  // namespace xprof_tools

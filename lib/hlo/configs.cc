@@ -28,6 +28,15 @@ std::vector<int64_t> GemmContractingDimensions(std::string_view backend_config) 
   return dimensions;
 }
 
+std::optional<Cost> CostEstimate(std::string_view backend_config) {
+  if (!Contains(backend_config, "cost_estimate")) return std::nullopt;
+  const Json config = ParseJson(backend_config);
+  const Json& estimate = Member(Member(config, "custom_call_config"), "cost_estimate");
+  if (!estimate.is_object()) return std::nullopt;
+  const int64_t flops = IntegerOf(Member(estimate, "flops"));
+  return Cost{flops, flops, IntegerOf(Member(estimate, "bytes_accessed"))};
+}
+
 int64_t LargestScopedBytes(std::string_view backend_config, int64_t memory_space) {
   constexpr const char* kKey = "used_scoped_memory_configs";
   if (!Contains(backend_config, kKey)) return 0;

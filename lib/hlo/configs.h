@@ -2,13 +2,19 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
+
+#include "hlo/module.h"
 
 namespace xprof_tools::hlo {
 
 // Of the left matrix of a cuBLAS call.
 std::vector<int64_t> GemmContractingDimensions(std::string_view backend_config);
+
+// Of a Pallas kernel.
+std::optional<Cost> CostEstimate(std::string_view backend_config);
 
 // The largest scratch area that a TPU instruction takes in `memory_space` while it runs.
 int64_t LargestScopedBytes(std::string_view backend_config, int64_t memory_space);

@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "hlo/gpu_cost.h"
+#include "hlo/configs.h"
+#include "hlo/cost.h"
 #include "hlo/module.h"
 #include "hlo/shape.h"
 #include "hlo/stored_proto.h"
@@ -118,8 +119,17 @@ std::vector<const Instruction*> Instruction::FusedInstructions() const {
 }
 
 Cost Instruction::GpuCost() const {
-  std::call_once(module_->costs_computed_, [this] { module_->costs_ = GpuCosts(*module_); });
-  return module_->costs_[index_];
+  Module::LazyCosts& lazy = module_->gpu_costs_;
+  std::call_once(lazy.computed, [&] { lazy.costs = Costs(*module_, CostModel::kGpu); });
+  return lazy.costs[index_];
 }
+
+Cost Instruction::CpuCost() const {
+  Module::LazyCosts& lazy = module_->cpu_costs_;
+  std::call_once(lazy.computed, [&] { lazy.costs = Costs(*module_, CostModel::kCpu); });
+  return lazy.costs[index_];
+}
+
+std::optional<Cost> Instruction::DeclaredCost() const { return CostEstimate(BackendConfig()); }
 
 }  // namespace xprof_tools::hlo

@@ -71,7 +71,10 @@ class Instruction {
   std::string SourceLabel() const;  // "model.py:12", or empty.
   // What a fusion fuses, in XLA's order; nothing for any other instruction.
   std::vector<const Instruction*> FusedInstructions() const;
-  Cost GpuCost() const;  // The first call analyses the whole module.
+  // The first call of each analyses the whole module.
+  Cost GpuCost() const;
+  Cost CpuCost() const;
+  std::optional<Cost> DeclaredCost() const;  // What the author of a Pallas kernel gave.
 
   // The rest serves this layer. Only the links are checked: an opcode may have any number of them.
   const xla::HloInstructionProto& proto() const { return *proto_; }
@@ -146,8 +149,12 @@ class Module {
   std::vector<Computation> computations_;
   const Computation* entry_ = nullptr;
   TextMap<const Instruction*> by_name_;
-  mutable std::once_flag costs_computed_;
-  mutable std::vector<Cost> costs_;
+  struct LazyCosts {
+    std::once_flag computed;
+    std::vector<Cost> costs;
+  };
+  mutable LazyCosts gpu_costs_;
+  mutable LazyCosts cpu_costs_;
 };
 
 }  // namespace xprof_tools::hlo

@@ -71,6 +71,7 @@ class OpTables {
     }
     table.SetProperty("architecture_type", "Unknown");  // XProf has no rule that sets it.
     table.SetProperty("task_type", is_training ? "Training" : "Inference");
+    MarkInferred(stats_, table);
     return table;
   }
 
@@ -81,8 +82,10 @@ class OpTables {
     AddTimeCells(op, table);
     on_device ? table.Add({time.share, time.cumulative, 0, 0})
               : table.Add({0, 0, time.share, time.cumulative});
-    table.Add({roofline.gigaflops_per_second, roofline.model_gigaflops_per_second,
-               roofline.all_memory.gibibytes_per_second, roofline.all_memory.flops_per_byte});
+    AddCostCells(op,
+                 {roofline.gigaflops_per_second, roofline.model_gigaflops_per_second,
+                  roofline.all_memory.gibibytes_per_second, roofline.all_memory.flops_per_byte},
+                 table);
     const TensorCoreUse* use = on_device ? FindOrNull(tensor_cores_, op.name) : nullptr;
     if (is_gpu_) table.Add({use != nullptr ? Ratio(use->tensor_core_ns, use->total_ns) : 0});
     table.Add({roofline.bound_by, op.is_eager ? "Eager" : "Function"});

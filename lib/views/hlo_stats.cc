@@ -60,11 +60,14 @@ void AddRow(const OpMetrics& op, const RunningShare& time, std::string_view pare
   const Roofline roofline(op, device);
   table.Add({time.rank, table.Keep(Cat(op.program_id)), op.category, name, text, op.framework_op});
   AddTimeCells(op, table);
-  table.Add({100 * time.share, 100 * time.cumulative, 100 * Ratio(op.dma_stall_ps, op.time_ps),
-             roofline.model_gigaflops_per_second, roofline.gigaflops_per_second,
-             roofline.all_memory.gibibytes_per_second, roofline.hbm.gibibytes_per_second,
-             roofline.cmem_read.gibibytes_per_second, roofline.cmem_write.gibibytes_per_second,
-             roofline.all_memory.flops_per_byte, roofline.bound_by, YesOrNo(IsRematerialized(op)),
+  table.Add({100 * time.share, 100 * time.cumulative, 100 * Ratio(op.dma_stall_ps, op.time_ps)});
+  AddCostCells(op,
+               {roofline.model_gigaflops_per_second, roofline.gigaflops_per_second,
+                roofline.all_memory.gibibytes_per_second, roofline.hbm.gibibytes_per_second,
+                roofline.cmem_read.gibibytes_per_second, roofline.cmem_write.gibibytes_per_second,
+                roofline.all_memory.flops_per_byte},
+               table);
+  table.Add({roofline.bound_by, YesOrNo(IsRematerialized(op)),
              YesOrNo(IsOutsideCompilation(op.framework_op, op.expression)), "No",
              SourceOf(op, table), kCoreTypes[static_cast<int>(op.core_type)], parent_name,
              op.energy_joules});
@@ -87,6 +90,7 @@ absl::StatusOr<Result> HloStatsView(ViewInputs& inputs, const ViewRequest& reque
       if (inner->occurrences > 0) AddRow(*inner, RunningShare(0), op->name, stats->device, table);
     }
   }
+  MarkInferred(*stats, table);
   if (request.as_rows) return MakeTables(std::move(table));
   return Alone(std::move(table));
 }

@@ -70,10 +70,9 @@ absl::StatusOr<Result> InputPipelineView(ViewInputs& inputs, const ViewRequest& 
   const InputAnalysis analysis(*stats);
   const Advice advice(*stats, analysis);
   Table steps = StepTable(*stats, advice);
-  if (request.as_rows) {
-    steps.summary = {{"Input", advice.input.statement}};
-    return MakeTables(std::move(steps), InputOpsTable(analysis));
-  }
+  steps.summary = {{"Input", advice.input.statement}};
+  MarkInferred(*stats, steps);
+  if (request.as_rows) return MakeTables(std::move(steps), InputOpsTable(analysis));
   return ListOf(MakeTables(SlowestInfeedTable(*stats), std::move(steps), InputOpsTable(analysis),
                            TipsTable(), DiagnosticsTable(StepWarnings(*stats))));
 }

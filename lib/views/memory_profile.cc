@@ -1,6 +1,7 @@
 // memory_profile: each allocator's use over time, and what it held at its peak.
 #include "analysis/memory_profile.h"
 
+#include "analysis/infer/memory_peaks.h"
 #include "base/text.h"
 #include "result/quantity.h"
 #include "views/view.h"
@@ -45,6 +46,7 @@ void TellSnapshot(const MemorySnapshot& snapshot, DocumentSink& sink) {
 }
 
 void TellAllocator(const AllocatorProfile& profile, DocumentSink& sink) {
+  if (profile.is_static) sink.Boolean("static", true);
   sink.BeginList("memoryProfileSnapshots");
   for (const auto& live : profile.live) {
     if (live.special_index < 0) TellSnapshot(live.snapshot, sink);
@@ -123,16 +125,20 @@ Table Rows(const MemoryProfile& profile) {
   table.title = "Live at each allocator's peak";
   const auto own = [&](std::string_view text) { return table.Keep(std::string(text)); };
   for (const auto& [name, allocator] : profile.allocators) {
-    table.summary.emplace_back(Cat("Allocator ", name),
-                               Cat("peak ", Quantity(allocator.peak.peak_bytes, kBytes), " of ",
-                                   Quantity(allocator.capacity_bytes(), kBytes), ", ",
-                                   Counted(allocator.allocation_count, "allocation")));
+    const std::string peak = Cat("peak ", Quantity(allocator.peak.peak_bytes, kBytes));
+    if (allocator.is_static) {
+      table.summary.emplace_back(name, peak);
+    } else {
+      table.summary.emplace_back(Cat("Allocator ", name),
+                                 Cat(peak, " of ", Quantity(allocator.capacity_bytes(), kBytes),
+                                     ", ", Counted(allocator.allocation_count, "allocation")));
+    }
     for (const auto& live : allocator.live) {
       const MemoryActivity& activity = live.snapshot.activity;
       table.Add({own(name), own(activity.op_name), activity.allocation_bytes,
                  activity.requested_bytes, live.count, own(activity.region),
                  own(activity.data_type), own(activity.shape), allocator.peak.peak_bytes,
-                 allocator.capacity_bytes()});
+                 allocator.is_static ? Cell() : Cell(allocator.capacity_bytes())});
     }
   }
   return table;
@@ -143,11 +149,19 @@ Table Rows(const MemoryProfile& profile) {
 absl::StatusOr<Result> MemoryProfileView(ViewInputs& inputs, const ViewRequest& request) {
   ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(request.host));
   ASSIGN_OR_RETURN(MemoryProfile built, BuildMemoryProfile(*capture, inputs.workers()));
-  if (built.allocators.empty()) {
+  if (built.allocators.empty() && inputs.infers()) {
+    AddStaticMemory(StoredModules(*capture), inputs.workers(), built);
+    inputs.diagnostics().Add(
+        Severity::kNote, "static_memory",
+        Cat(capture->path, ": no allocator reported its use",
+            built.allocators.empty()
+                ? ", and no program has a buffer assignment. Record with HLO protos on."
+                : ". These figures are static: each is one program's buffer assignment."));
+  } else if (built.allocators.empty()) {
     inputs.diagnostics().Add(Severity::kNote, "no_allocations",
                              Cat(capture->path,
-                                 ": no allocator reported its use. memory_viewer "
-                                 "shows what a compiled program needs."));
+                                 ": no allocator reported its use. --infer and memory_viewer "
+                                 "show what a compiled program needs."));
   }
   if (request.as_rows) return MakeTables(Rows(built));
   return Document([capture, profile = std::make_shared<MemoryProfile>(std::move(built))](

@@ -1,6 +1,7 @@
 // op_profile: the device's time as a tree, with how well each part uses the hardware.
 #include <algorithm>
 
+#include "analysis/infer/inferred_stats.h"
 #include "analysis/op_tree.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
@@ -75,6 +76,7 @@ void TellInstruction(const OpNode& node, DocumentSink& sink) {
   sink.Text("stackFrame", op.source_stack);
   sink.EndObject();
   sink.Text("xprofKernelMetadata", hlo::KernelMetadata(op.expression));
+  if (op.is_cost_unknown) sink.Boolean("costUnknown", true);
   sink.EndObject();
 }
 
@@ -104,6 +106,10 @@ void Tell(const Profile& profile, DocumentSink& sink) {
   TellNode(Cat(profile.key, "ExcludeIdle"), profile.tree->RootWithoutIdle(), stats.device.peaks,
            ops.op_time_ps, sink);
   sink.Number("aggDvfsTimeScaleMultiplier", Ratio(ops.normalized_op_time_ps, ops.op_time_ps));
+  if (stats.is_inferred()) {
+    sink.Boolean("inferred", true);
+    sink.Number("unknownCostShare", UnknownCostShare(stats));
+  }
   sink.EndObject();
 }
 
@@ -112,14 +118,19 @@ void AddRows(const OpNode& node, uint32_t depth, const std::string& parent_path,
   const OpTotals& totals = node.totals;
   const OpNodeRates rates = RatesOf(totals, stats.device.peaks);
   const auto own = [&](std::string_view text) { return table.Keep(std::string(text)); };
-  const auto if_known = [](double peak, double value) { return peak > 0 ? Cell(value) : Cell(); };
+  const auto of_cost = [&](double value) {
+    return node.op != nullptr && node.op->is_cost_unknown ? Cell() : Cell(value);
+  };
+  const auto if_known = [&](double peak, double value) {
+    return peak > 0 ? of_cost(value) : Cell();
+  };
   table.depths.push_back(depth);
   table.Add({depth, own(parent_path), own(node.name), totals.time_ps,
              Ratio(totals.time_ps, stats.device_ops.total_time_ps),
              if_known(stats.device.peaks.teraflops, std::min(rates.flops_utilization, 1.0)),
              if_known(stats.device.peaks.hbm, rates.bandwidth_utilization[0]),
-             totals.occurrences > 0 ? Cell(totals.occurrences) : Cell(), totals.cost.model_flops,
-             rates.bytes[0]});
+             totals.occurrences > 0 ? Cell(totals.occurrences) : Cell(),
+             of_cost(totals.cost.model_flops), of_cost(rates.bytes[0])});
   if (node.op == nullptr) {
     table.Add({"", "", "", "", ""});
   } else {
@@ -147,6 +158,7 @@ Table Rows(const Profile& profile) {
                {"source", kText},
                {"expression", kText}});
   table.indented_column = 2;
+  MarkInferred(profile.stats, table);
   const OpNode& root = profile.tree->root();
   if (!root.children.empty()) AddRows(root, 0, "", profile.stats, table);
   return table;

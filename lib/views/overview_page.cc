@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/framework_sums.h"
+#include "analysis/roofline.h"
 #include "base/text.h"
 #include "result/quantity.h"
 #include "views/parts/notes.h"
@@ -82,10 +83,19 @@ void SetTpuProperties(const OpStats& stats, Table& table) {
   const auto set = [&](std::string_view name, double fraction) {
     table.SetProperty(name, Percent(is_tpu ? fraction : 0));
   };
-  // XProf leaves these two at zero; roofline_model has the figures.
-  set("flop_rate_utilization_relative_to_roofline", 0);
-  set("memory_bw_utilization_relative_to_hw_limit", 0);
-  set("device_idle_time_percent", IdleShare(stats.device_ops));
+  OpTotals all{.time_ps = stats.device_ops.total_time_ps};
+  for (const OpMetrics& op : stats.device_ops.ops) all.cost.Add(op.cost);
+  const Roofline rates(all, stats.device);
+  // XProf leaves these two at zero.
+  const auto set_use = [&](std::string_view name, double rate, double peak) {
+    table.SetProperty(name, Percent(!stats.is_inferred() ? 0 : (peak > 0 ? rate / peak : -1)));
+  };
+  set_use("flop_rate_utilization_relative_to_roofline", rates.gigaflops_per_second,
+          stats.device.peaks.gigaflops());
+  set_use("memory_bw_utilization_relative_to_hw_limit", rates.hbm.gibibytes_per_second,
+          GigaToGibi(stats.device.peaks.hbm));
+  const bool has_ops = is_tpu || (stats.is_inferred() && stats.device_ops.op_time_ps > 0);
+  table.SetProperty("device_idle_time_percent", Percent(has_ops ? IdleShare(stats.device_ops) : 0));
   set("host_idle_time_percent", IdleShare(stats.host_ops));
   set("device_duty_cycle_percent", ShareOf(stats, kBusyPs, kNotBusyPs));
   set("device_duty_cycle_high_confidence_percent", ShareOf(stats, kSurelyBusyPs, kNotSurelyBusyPs));
@@ -118,8 +128,8 @@ Table TopOpsTable(const OpStats& stats, const ViewRequest& request) {
   for (const OpMetrics* op : BySelfTime(ops)) {
     if (time.rank == request.Limit(kXProfTopOps)) break;
     time.Next(*op);
-    table.Add({time.share, time.cumulative, op->category, op->name,
-               Ratio(op->cost.flops, PsToNs(op->time_ps))});
+    table.Add({time.share, time.cumulative, op->category, op->name});
+    AddCostCells(*op, {Ratio(op->cost.flops, PsToNs(op->time_ps))}, table);
     const TensorCoreUse* use = FindOrNull(tensor_cores, op->name);
     if (is_gpu) table.Add({use && use->eligible, use && use->tensor_core_ns > 0});
   }
@@ -244,10 +254,10 @@ absl::StatusOr<Result> OverviewPageView(ViewInputs& inputs, const ViewRequest& r
   const Advice advice(*stats, InputAnalysis(*stats));
   Table ops = TopOpsTable(*stats, request);
   Table steps = StepTable(*stats, advice);
-  if (request.as_rows) {
-    Summarize(*stats, advice, ops);
-    return MakeTables(std::move(ops), std::move(steps));
-  }
+  if (request.as_rows) Summarize(*stats, advice, ops);
+  MarkInferred(*stats, ops);
+  if (request.as_rows) return MakeTables(std::move(ops), std::move(steps));
+  MarkInferred(*stats, steps);
   return ListOf(MakeTables(std::move(ops), std::move(steps), EnvironmentTable(*stats),
                            RecommendationTable(*stats, advice), LatencyTable(*stats), Table(),
                            OverviewDiagnostics(*stats)));

@@ -72,7 +72,6 @@ std::vector<TableColumn> Columns(bool is_gpu) {
 struct Roofs {
   explicit Roofs(const Device& device) {
     const DevicePeaks& peaks = device.peaks;
-    if (device.hardware < Hardware::kGpu) return;
     gigaflops = peaks.gigaflops();
     hbm = GigaToGibi(peaks.hbm);
     if (device.hardware == Hardware::kGpu) {
@@ -124,6 +123,8 @@ class RooflineTable {
       AddRow("Total", *op, time, TimePs(whole), 1);
     }
 
+    // Only a TPU's steps have a cost.
+    if (stats_.is_inferred() && stats_.device.hardware != Hardware::kTpu) return;
     // XProf has a mean wherever it made room for one, even with no steps to fill it.
     if (stats_.device.hardware == Hardware::kTpu || stats_.hostnames.size() > 1) {
       ProgramCost of_steps;
@@ -136,6 +137,12 @@ class RooflineTable {
   Table Finish() && { return std::move(table_); }
 
  private:
+  uint64_t CoreCount() const {
+    uint64_t count = 0;
+    for (const HostDetails& host : stats_.host_details) count += host.device_count;
+    return stats_.is_inferred() ? count : stats_.device.core_count;
+  }
+
   uint64_t TimePs(const ProgramCost& cost) const {
     return MinusOrZero(cost.total_time_ps, with_feeds_ ? 0 : cost.feed_time_ps);
   }
@@ -157,13 +164,14 @@ class RooflineTable {
     AddTimeCells(op, table_, runs);
     table_.Add({time.share, time.cumulative});
     if (!is_gpu_) table_.Add({Ratio(op.dma_stall_ps, op.time_ps)});
-    table_.Add({line.gigaflops_per_second, line.model_gigaflops_per_second});
+    AddCostCells(op, {line.gigaflops_per_second, line.model_gigaflops_per_second}, table_);
     for (const auto figure : {&MemoryUse::gibibytes_per_second, &MemoryUse::flops_per_byte}) {
-      table_.Add({line.all_memory.*figure, line.hbm.*figure});
+      AddCostCells(op, {line.all_memory.*figure, line.hbm.*figure}, table_);
       if (!is_gpu_) {
-        table_.Add({line.cmem_read.*figure, line.cmem_write.*figure, line.vmem_read.*figure});
+        AddCostCells(op, {line.cmem_read.*figure, line.cmem_write.*figure, line.vmem_read.*figure},
+                     table_);
       }
-      table_.Add({line.vmem_write.*figure});
+      AddCostCells(op, {line.vmem_write.*figure}, table_);
     }
 
     const auto use = [](const MemoryUse& memory, double roof) {
@@ -175,10 +183,15 @@ class RooflineTable {
                   use(line.vmem_write, roofs_.vmem_write)});
     const double flops_use = Ratio(line.gigaflops_per_second, roofs_.gigaflops);
     const double efficiency = std::max(memory_use, flops_use);
-    table_.Add({line.bottleneck_flops_per_byte, line.bound_by,
-                Ratio(Ratio(PsToUs(op.time_ps), runs), stats_.device.core_count),
-                Ratio(op.time_ps, total_ps), Ratio(line.gigaflops_per_second, efficiency),
-                efficiency, flops_use, memory_use, with_feeds_, table_.Keep(Cat(op.program_id)),
+    const auto if_known = [&](double roof, double figure) {
+      return op.is_cost_unknown || (stats_.is_inferred() && roof == 0) ? Cell() : Cell(figure);
+    };
+    const double any_roof = std::max(roofs_.gigaflops, roofs_.hbm);
+    table_.Add({if_known(any_roof, line.bottleneck_flops_per_byte), line.bound_by,
+                Ratio(Ratio(PsToUs(op.time_ps), runs), CoreCount()), Ratio(op.time_ps, total_ps),
+                if_known(any_roof, Ratio(line.gigaflops_per_second, efficiency)),
+                if_known(any_roof, efficiency), if_known(roofs_.gigaflops, flops_use),
+                if_known(roofs_.hbm, memory_use), with_feeds_, table_.Keep(Cat(op.program_id)),
                 SourceOf(op, table_)});
   }
 
@@ -201,6 +214,7 @@ class RooflineTable {
                                       Quantity(roofs_.hbm, kGibibytesPerSecond), " a core")},
                         {"Ridge", Cat(Quantity(roofs_.Ridge(roofs_.hbm), kNumber), " FLOP/B")}};
     }
+    MarkInferred(stats_, table_);
     if (is_gpu_) return;
     set_memory("vmem_read", roofs_.vmem_read);
     set_memory("cmem_read", roofs_.cmem_read);
@@ -225,7 +239,8 @@ absl::StatusOr<Result> RooflineModelView(ViewInputs& inputs, const ViewRequest& 
   ASSIGN_OR_RETURN(const OpStats* stats, inputs.MergedOpStats());
   ExplainMissingDeviceOps(*stats, inputs.diagnostics());
   ExplainUnknownPeaks(*stats, inputs.diagnostics());
-  const bool has_device = stats->device.hardware >= Hardware::kGpu;
+  const bool has_device = stats->device.hardware >= Hardware::kGpu ||
+                          (stats->is_inferred() && stats->device_ops.op_time_ps > 0);
   RooflineTable table(*stats);
   for (const bool with_feeds : {true, false}) {
     if (has_device) table.AddRows(with_feeds, request.Limit(kXProfOpLimit));

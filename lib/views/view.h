@@ -24,8 +24,11 @@ class ViewInputs {
   virtual size_t host_count() const = 0;
   virtual const std::string& host_name(size_t host) const = 0;
   virtual absl::StatusOr<std::shared_ptr<const Capture>> OpenHost(size_t host) = 0;
-  // Of all hosts together.
+  // Of all hosts together. They are the inferred ones if infers().
   virtual absl::StatusOr<const OpStats*> MergedOpStats() = 0;
+  virtual absl::StatusOr<const OpStats*> InferredOpStats() = 0;
+  // Whether XProf's tools are to fill in what XProf leaves out.
+  virtual bool infers() const = 0;
 
   virtual Workers& workers() = 0;
   virtual Diagnostics& diagnostics() = 0;
@@ -43,6 +46,7 @@ struct ViewRequest {
 
 using View = absl::StatusOr<Result>(ViewInputs& inputs, const ViewRequest& request);
 
+View CollectivesView;
 View EventsView;
 View FrameworkOpStatsView;
 View GraphViewerView;
@@ -57,6 +61,8 @@ View OverviewPageView;
 View PerfCountersView;
 View PodViewerView;
 View RooflineModelView;
+View ScopesView;
+View StepsView;
 View StreamingTraceView;
 View TraceView;
 

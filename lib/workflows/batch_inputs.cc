@@ -11,14 +11,19 @@ namespace xprof_tools {
 
 uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& options,
                       Workers& workers) {
-  const auto& [chosen_hosts, use_cache, strict, salvage] = options;
+  const auto& [chosen_hosts, use_cache, strict, salvage, infer, step_event, peak_flops,
+               peak_bandwidth] = options;
   std::string basis =
       Cat(kVersion, " ", kAnalysisVersion, strict ? " strict" : "", salvage ? " salvage" : "");
+  if (infer || !step_event.empty() || peak_flops > 0 || peak_bandwidth > 0) {
+    Append(basis, options.CacheVariant(), " ", Shortest(peak_flops), " ", Shortest(peak_bandwidth));
+  }
   for (size_t host = 0; host < captures.files().size(); ++host) {
     const HostFile& file = captures.files()[host];
     InputBytes* bytes = captures.bytes(host);
     if (bytes == nullptr) return 0;
-    const auto entries = use_cache ? CacheEntryPaths(file) : std::vector<std::string>();
+    const auto entries =
+        use_cache ? CacheEntryPaths(file, options.CacheVariant()) : std::vector<std::string>();
     Append(basis, "/", file.name, "/", CaptureHash(entries, *bytes, workers));
   }
   return Checksum(basis);

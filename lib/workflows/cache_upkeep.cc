@@ -32,7 +32,7 @@ absl::StatusOr<Work> WarmHost(const HostFile& file, const SessionOptions& option
   CacheState state = CacheState::kMissing;
   RETURN_IF_ERROR(watch.Guard([&] {
     if (InputBytes* bytes = watch.bytes(0))
-      state = CheckCache(CacheEntryPaths(file), *bytes, workers);
+      state = CheckCache(CacheEntryPaths(file, options.CacheVariant()), *bytes, workers);
     // Only reading an entry shows the damage that a strict call asks about.
     if (state == CacheState::kFresh && !options.strict) return absl::OkStatus();
     return CacheHost(file, options, workers, diagnostics);
@@ -63,16 +63,29 @@ absl::StatusOr<Work> WarmHosts(const SessionFiles& session, const SessionOptions
   return failure;
 }
 
-std::string_view StateName(const HostFile& file, Workers& workers) {
+std::string_view StateName(const HostFile& file, std::string_view variant, Workers& workers) {
   const CaptureWatch watch({&file, 1});
   if (watch.bytes(0) == nullptr) return "missing";
-  const CacheState state = CheckCache(CacheEntryPaths(file), *watch.bytes(0), workers);
+  const CacheState state = CheckCache(CacheEntryPaths(file, variant), *watch.bytes(0), workers);
   if (state == CacheState::kMissing) return "missing";
   return state == CacheState::kStale ? "stale" : "fresh";
 }
 
 void FindXProfFiles(const std::string& folder, std::set<std::string>& entries) {
   for (std::string& path : OurXProfFiles(folder)) entries.insert(std::move(path));
+}
+
+void AddVariants(std::set<std::string>& entries) {
+  std::set<fs::path> folders;
+  for (const std::string& entry : entries) folders.insert(fs::path(entry).remove_filename());
+  for (const fs::path& folder : folders) {
+    std::error_code error;
+    for (fs::directory_iterator each(folder.empty() ? "." : folder, error), end;
+         !error && each != end; each.increment(error)) {
+      const std::string path = folder / each->path().filename();
+      if (entries.contains(WithoutVariant(path))) entries.insert(path);
+    }
+  }
 }
 
 // Follows no link, and passes over what is not a folder or cannot be listed.
@@ -107,8 +120,8 @@ absl::StatusOr<Work> WarmSession(const SessionFiles& session, bool for_xprof,
   return wrote ? Work::kDone : *work;
 }
 
-absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, Workers& workers,
-                              Diagnostics& diagnostics, Output& output) {
+absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, const SessionOptions& options,
+                              Workers& workers, Diagnostics& diagnostics, Output& output) {
   std::vector<const HostFile*> files;
   for (const SessionFiles& session : sessions) {
     WarnIfUnlisted(session, diagnostics);
@@ -116,7 +129,8 @@ absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, Workers& w
   }
   std::vector<std::string> lines(files.size());
   workers.ForEach(files.size(), [&](size_t i) {
-    lines[i] = Cat(StateName(*files[i], workers), "\t", Printable(files[i]->path), "\n");
+    lines[i] = Cat(StateName(*files[i], options.CacheVariant(), workers), "\t",
+                   Printable(files[i]->path), "\n");
   });
   for (const SessionFiles& session : sessions) {
     if (session.hosts.empty()) continue;
@@ -155,6 +169,7 @@ absl::StatusOr<size_t> ClearCache(const std::vector<std::string>& paths,
       for (std::string& path : CacheEntryPaths(file)) entries.insert(std::move(path));
     }
   }
+  AddVariants(entries);
 
   size_t removed = 0;
   absl::Status first_failure;

@@ -20,8 +20,8 @@ absl::StatusOr<Work> WarmSession(const SessionFiles& session, bool for_xprof,
 
 // A line for each capture: "fresh", "stale" or "missing", a tab, and its path. Then one for each
 // stale file that we wrote for XProf. Changes no entry.
-absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, Workers& workers,
-                              Diagnostics& diagnostics, Output& output);
+absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, const SessionOptions& options,
+                              Workers& workers, Diagnostics& diagnostics, Output& output);
 
 // Removes the entries of the captures in or below `paths`, wherever they are kept. Unless `hosts`
 // are chosen, also those in these folders whose capture is gone, and the files that we wrote for

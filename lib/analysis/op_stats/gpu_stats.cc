@@ -5,6 +5,7 @@
 
 #include "analysis/framework_op.h"
 #include "analysis/modules.h"
+#include "analysis/op_stats/instruction_op.h"
 #include "analysis/op_stats/step_activities.h"
 #include "analysis/timeline/gpu_event.h"
 #include "analysis/timeline/line_names.h"
@@ -27,14 +28,6 @@ KernelType ClassifyKernel(std::string_view name, std::string_view vendor) {
   if (kind == FrameworkOp::kDeviceToHostCopy) type.part = kDeviceToHost;
   if (kind == FrameworkOp::kDeviceToDeviceCopy) type.part = kDeviceToDevice;
   return type;
-}
-
-std::string FullOpName(const hlo::Instruction& instruction) {
-  const std::string_view name = instruction.op_name();
-  std::string_view type = instruction.op_type();
-  if (name.empty() && type.empty()) return "";
-  if (type.empty() && (name == "XLA_Args" || name == "XLA_Retvals")) type = name;
-  return Cat(name, ":", type);
 }
 
 // Sums up one GPU.
@@ -130,29 +123,11 @@ class GpuSums {
   }
 
   void Describe(XlaOp& xla_op, bool is_eager) {
-    const hlo::Instruction& instruction = *xla_op.instruction;
-    const hlo::SourceLocation source = instruction.Source();
     xla_op.row = ops.ops.size();
-    OpMetrics& op = ops.ops.emplace_back();
-    op.program_id = xla_op.program_id;
-    op.name = xla_op.name;
-    op.expression = texts_.Keep(instruction.Expression());
-    op.category = texts_.Keep(instruction.Category());
-    op.framework_op = texts_.Keep(FullOpName(instruction));
-    op.deduplicated_name = texts_.Keep(instruction.deduplicated_name());
-    op.source_file = texts_.Keep(source.file);
-    op.source_line = source.line;
-    op.source_stack = texts_.Keep(source.stack);
+    OpMetrics& op =
+        ops.ops.emplace_back(DescribeInstruction(*xla_op.instruction, xla_op.program_id, texts_));
     op.is_eager = is_eager;
-
-    const hlo::Cost cost = instruction.GpuCost();
-    const auto known = [](int64_t value) { return std::max<int64_t>(value, 0); };
-    xla_op.cost = {static_cast<double>(known(cost.device_flops)),
-                   static_cast<double>(known(cost.model_flops)),
-                   static_cast<uint64_t>(known(cost.bytes_accessed))};
-    for (const hlo::MemoryAccess& access : cost.accesses) {
-      xla_op.cost.AddTraffic(access.memory_space, access.is_read ? 1 : 2, known(access.bytes));
-    }
+    xla_op.cost = ToOpCost(xla_op.instruction->GpuCost());
   }
 
   void Count(OpMetrics& op, Span span) {

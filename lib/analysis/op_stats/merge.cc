@@ -48,7 +48,9 @@ void MergeDevice(const Device& host, Device& merged) {
   }
   merged.hardware = std::max(merged.hardware, host.hardware);
   const double teraflops = host.peaks.teraflops > 0 ? host.peaks.teraflops : merged.peaks.teraflops;
-  if (merged.peaks.hbm == 0 && host.hardware != Hardware::kCpu) merged.peaks = host.peaks;
+  if (merged.peaks.hbm == 0 && (host.hardware != Hardware::kCpu || host.peaks.hbm > 0)) {
+    merged.peaks = host.peaks;
+  }
   merged.peaks.teraflops = teraflops;
   // XProf's merge drops these, so its roofline of several hosts has no on-chip roofs.
   merged.peaks.has_cmem = merged.peaks.has_merged_vmem = merged.peaks.has_megacore = false;
@@ -114,6 +116,7 @@ void OpStatsMerger::Fold(OpStats host) {
   AppendAll(host.kernels, merged_.kernels);
   AppendAll(host.hostnames, merged_.hostnames);
   AppendAll(host.request_durations_ps, merged_.request_durations_ps);
+  AppendAll(host.host_details, merged_.host_details);
   AppendAll(host.errors, merged_.errors);
   AppendAll(host.warnings, merged_.warnings);
   merged_.program_names.merge(host.program_names);

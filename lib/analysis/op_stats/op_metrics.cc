@@ -33,6 +33,8 @@ void OpTotals::Add(const OpTotals& other) {
   dma_stall_ps += other.dma_stall_ps;
   energy_joules += other.energy_joules;
   cost.Add(other.cost);
+  occurrences_in_steps += other.occurrences_in_steps;
+  self_time_in_steps_ps += other.self_time_in_steps_ps;
 }
 
 void OpTable::AddIdleOp(uint64_t span_ps) {
@@ -71,6 +73,7 @@ void OpMerger::AddOps(const std::vector<OpMetrics>& ops, std::vector<OpMetrics>&
     }
     merged.Add(op);
     merged.is_eager |= op.is_eager;
+    merged.is_cost_unknown |= op.is_cost_unknown;
     merged.core_count += op.core_count;
 
     if (op.offloaded.empty()) continue;

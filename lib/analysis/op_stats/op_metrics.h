@@ -48,6 +48,9 @@ struct OpTotals {
   uint64_t dma_stall_ps = 0;
   double energy_joules = 0;
   OpCost cost;
+  // Within whole steps. Only inferred op stats have these.
+  uint64_t occurrences_in_steps = 0;
+  uint64_t self_time_in_steps_ps = 0;
 
   void Add(const OpTotals& other);
 };
@@ -66,6 +69,7 @@ struct OpMetrics : OpTotals {
   int32_t source_line = 0;
   CoreType core_type = CoreType::kUnknown;
   bool is_eager = false;
+  bool is_cost_unknown = false;      // Only inferred op stats tell this from a cost of 0.
   uint64_t core_count = 0;           // On how many cores it ran.
   std::vector<OpMetrics> offloaded;  // What it ran on a SparseCore, the first time on each core.
 

@@ -25,7 +25,9 @@ MeanPercent Measured(const Plane* host, std::string_view stat_name) {
   return stat ? MeanPercent{stat->real(), 1} : MeanPercent();
 }
 
-OpStats Describe(const Capture& capture) {
+}  // namespace
+
+OpStats DescribeCapture(const Capture& capture) {
   OpStats stats;
   stats.device = DescribeDevice(capture);
   stats.hostnames.emplace_back(capture.hostnames.empty() ? "localhost" : capture.hostnames[0]);
@@ -42,12 +44,10 @@ OpStats Describe(const Capture& capture) {
   return stats;
 }
 
-}  // namespace
-
 absl::StatusOr<OpStats> BuildOpStats(const Capture& capture, Workers& workers) {
   ASSIGN_OR_RETURN(Timeline timeline,
                    BuildTimeline(capture, TpuLinks::kOfStepsAndModules, workers));
-  OpStats stats = Describe(capture);
+  OpStats stats = DescribeCapture(capture);
   if (!capture.PlanesWithPrefix(kTpuPlanePrefix).empty()) {
     ASSIGN_OR_RETURN(const bool done, AddTpuStats(timeline, workers, stats));
     if (!done) {

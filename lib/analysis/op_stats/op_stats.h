@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/device.h"
+#include "analysis/infer/host_details.h"
 #include "analysis/op_stats/kernels.h"
 #include "analysis/op_stats/op_metrics.h"
 #include "analysis/op_stats/steps.h"
@@ -17,7 +18,8 @@
 
 namespace xprof_tools {
 
-// Raise this with every change to what BuildOpStats() gives: it makes cached results stale.
+// Raise this with every change to what BuildOpStats() or BuildInferredOpStats() gives: it makes
+// cached results stale.
 inline constexpr uint32_t kAnalysisVersion = 2;
 
 // Figures that add up over hosts.
@@ -71,8 +73,15 @@ struct OpStats {
   // Of one host, without its path. Merging drops them.
   std::vector<Diagnostic> diagnostics;
 
+  std::vector<HostDetails> host_details;  // One for each host if inferred, and otherwise none.
+
   TextPool texts;
+
+  bool is_inferred() const { return !host_details.empty(); }
 };
+
+// What a capture says of itself, without reading its events.
+OpStats DescribeCapture(const Capture& capture);
 
 absl::StatusOr<OpStats> BuildOpStats(const Capture& capture, Workers& workers);
 

@@ -30,12 +30,12 @@ const char* DetailsOf(const EventColumns& events, size_t row) {
 class CoreScan {
  public:
   CoreScan(const Timeline& timeline, const PlaneTimeline& plane, const TpuOpTypes& types,
-           bool keeps_busy_spans)
+           bool keeps_busy_spans, TpuOpObserver* observer)
       : timeline_(timeline),
         plane_(plane),
         types_(types),
         has_derived_lines_(plane.tensor_core && !timeline.was_grouped),
-        sums_(*plane.plane, types, CoreType::kTensorCore),
+        sums_(*plane.plane, types, CoreType::kTensorCore, observer),
         duty_(keeps_busy_spans) {}
 
   // False if the ops are out of order, or the line cannot be streamed.
@@ -174,17 +174,18 @@ class CoreScan {
 }  // namespace
 
 absl::StatusOr<TpuCoreStats> SumTpuCore(const Timeline& timeline, const PlaneTimeline& plane,
-                                        bool keeps_busy_spans, Workers& workers) {
+                                        bool keeps_busy_spans, TpuOpObserver* observer,
+                                        Workers& workers) {
   const TpuOpTypes types(*plane.plane);
   std::vector<const Line*> lines;
   for (const Line& line : plane.plane->lines) {
     if (IsOpsLine(line.name) && !IsOutline(line)) lines.push_back(&line);
   }
   if (lines.size() == 1) {
-    CoreScan scan(timeline, plane, types, keeps_busy_spans);
+    CoreScan scan(timeline, plane, types, keeps_busy_spans, observer);
     if (scan.StreamOps(*lines[0], workers)) return scan.Finish(workers);
   }
-  CoreScan scan(timeline, plane, types, /*keeps_busy_spans=*/true);
+  CoreScan scan(timeline, plane, types, /*keeps_busy_spans=*/true, observer);
   for (const Line* line : lines) RETURN_IF_ERROR(scan.ReadOps(*line, workers));
   return scan.Finish(workers);
 }

@@ -20,7 +20,8 @@ struct TpuCoreStats {
 
 // Busy spans are needed to merge a chip's cores, and to cut a SparseCore's time into steps.
 absl::StatusOr<TpuCoreStats> SumTpuCore(const Timeline& timeline, const PlaneTimeline& plane,
-                                        bool keeps_busy_spans, Workers& workers);
+                                        bool keeps_busy_spans, TpuOpObserver* observer,
+                                        Workers& workers);
 
 // Fills in those of `runs` that took place on this SparseCore.
 absl::Status SumOffloadedRuns(const Timeline& timeline, const PlaneTimeline& plane,

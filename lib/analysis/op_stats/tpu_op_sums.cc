@@ -14,18 +14,23 @@ std::optional<OffloadKey> ReadOffloadKey(StatList stats) {
   return core && start ? std::optional(OffloadKey(*core, *start)) : std::nullopt;
 }
 
-TpuOpSums::TpuOpSums(const Plane& plane, const TpuOpTypes& types, CoreType core_type)
+TpuOpSums::TpuOpSums(const Plane& plane, const TpuOpTypes& types, CoreType core_type,
+                     TpuOpObserver* observer)
     : plane_(plane),
       types_(types),
       core_type_(core_type),
+      observer_(observer),
       recent_(types.traits.size()),
-      totals_(types.traits.size()) {}
+      totals_(types.traits.size()) {
+  if (observer_ != nullptr) observer_->Start(types);
+}
 
 void TpuOpSums::EndLine() {
   while (depth_ > 0) Close(open_[--depth_]);
 }
 
 void TpuOpSums::AddDetails(const OpenOp& op) {
+  if (observer_ != nullptr) observer_->AddDetails(op.type, op.details);
   if (details_.empty()) details_.resize(totals_.size());
   TypeDetails& details = details_[op.type];
   if (recent_[op.type].occurrences == 0 && totals_[op.type].occurrences == 0) {
@@ -58,6 +63,7 @@ void TpuOpSums::StartStep(int32_t group) {
     totals.self_time_ps += sums.self_time_ps;
 
     if (step == nullptr || !traits.is_op) continue;
+    if (observer_ != nullptr) observer_->Add(group_, type, sums.occurrences, sums.self_time_ps);
     step->parts_ps[traits.part] += sums.self_time_in_step_ps;
     step->op_time_ps += sums.self_time_in_step_ps;
     if (traits.may_have_inner_ops) continue;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/op_stats/tpu_op_observer.h"
 #include "analysis/op_stats/tpu_op_types.h"
 #include "analysis/timeline/timeline.h"
 
@@ -26,7 +27,8 @@ struct CoreStepSums {
 
 class TpuOpSums {
  public:
-  TpuOpSums(const Plane& plane, const TpuOpTypes& types, CoreType core_type);
+  TpuOpSums(const Plane& plane, const TpuOpTypes& types, CoreType core_type,
+            TpuOpObserver* observer = nullptr);
 
   // Takes the events of a line in order. `details` is the event, if it has kHasOpDetails.
   [[gnu::always_inline]] void Add(uint32_t type, Span span, int32_t group, const char* details) {
@@ -107,6 +109,7 @@ class TpuOpSums {
   const Plane& plane_;
   const TpuOpTypes& types_;
   CoreType core_type_;
+  TpuOpObserver* observer_;
   std::vector<OpenOp> open_;
   size_t depth_ = 0;
   int32_t group_ = kNoGroup;

@@ -170,14 +170,16 @@ void BlameIdleTimeOnInput(Timeline& timeline, Workers& workers, OpStats& stats) 
 
 }  // namespace
 
-absl::StatusOr<bool> AddTpuStats(Timeline& timeline, Workers& workers, OpStats& stats) {
+absl::StatusOr<bool> AddTpuStats(Timeline& timeline, Workers& workers, OpStats& stats,
+                                 const TpuOpObservers& observers) {
   std::vector<Core> cores = FindCores(timeline);
   std::map<std::optional<uint32_t>, int> cores_by_chip;
   for (const Core& core : cores) ++cores_by_chip[core.chip];
   workers.ForEach(cores.size(), [&](size_t i) {
     const bool shares_chip = cores[i].chip && cores_by_chip.at(cores[i].chip) > 1;
-    cores[i].stats =
-        SumTpuCore(timeline, *cores[i].plane, shares_chip || cores[i].is_sparse, workers);
+    TpuOpObserver* const* observer = FindOrNull(observers, cores[i].plane);
+    cores[i].stats = SumTpuCore(timeline, *cores[i].plane, shares_chip || cores[i].is_sparse,
+                                observer != nullptr ? *observer : nullptr, workers);
   });
   for (const Core& core : cores) {
     RETURN_IF_ERROR(core.stats.status());

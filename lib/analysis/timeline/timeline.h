@@ -47,6 +47,7 @@ struct PlaneTimeline {
   bool is_host_threads = false;
   bool is_tpu = false;
   std::optional<uint32_t> tensor_core;
+  bool is_regrouped = false;  // A TPU's steps were replaced, and recorded groups no longer count.
   // Of a TPU, only the steps and modules: the rest is too large to keep, and is read when used.
   std::deque<Track> tracks;
   std::vector<EventRole> roles;  // By type.

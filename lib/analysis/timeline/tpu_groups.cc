@@ -61,8 +61,10 @@ void MergeTpuSteps(const Timeline& timeline, PlaneTimeline& plane) {
 }
 
 GroupFinder::GroupFinder(const Timeline& timeline, const PlaneTimeline& plane, const Line& line)
-    : steps_(timeline.is_grouped_by_us && line.name != kCountersLine ? GroupingTrack(plane)
-                                                                     : nullptr) {}
+    : steps_((timeline.is_grouped_by_us || plane.is_regrouped) && line.name != kCountersLine
+                 ? GroupingTrack(plane)
+                 : nullptr),
+      recorded_group_(plane.is_regrouped ? 0 : kHasGroupId) {}
 
 // Never goes back to a step before the last one found.
 int32_t GroupFinder::Advance(Span span) {
@@ -85,7 +87,8 @@ absl::StatusOr<Track> ReadTpuTrack(const Timeline& timeline, const PlaneTimeline
   ASSIGN_OR_RETURN(Track track, ReadTrack(*timeline.capture, *plane.plane, line, clocks, workers));
   GroupFinder finder(timeline, plane, line);
   for (size_t row = 0; row < track.size(); ++row) {
-    if (track.groups[row] == kNoGroup) track.groups[row] = finder.ByTime(track.events.span(row));
+    if (track.groups[row] != kNoGroup && !plane.is_regrouped) continue;
+    track.groups[row] = finder.ByTime(track.events.span(row));
   }
   return track;
 }

@@ -24,7 +24,7 @@ class GroupFinder {
   GroupFinder(const Timeline& timeline, const PlaneTimeline& plane, const Line& line);
 
   int32_t Find(const EventColumns& events, size_t row) {
-    if (events.Has(row, kHasGroupId)) [[unlikely]]
+    if (events.Has(row, recorded_group_)) [[unlikely]]
       return events.group_id[row];
     return ByTime(events.span(row));
   }
@@ -39,6 +39,7 @@ class GroupFinder {
   int32_t Advance(Span span);
 
   const Track* steps_;
+  uint16_t recorded_group_;  // The family of its stat, if that counts.
   bool on_step_ = false;
   Span step_span_;
   int32_t group_ = kNoGroup;

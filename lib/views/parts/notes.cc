@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/infer/inferred_stats.h"
 #include "base/text.h"
 
 namespace xprof_tools {
@@ -26,9 +27,51 @@ Table DiagnosticsTable(const std::vector<std::string>& warnings,
   return table;
 }
 
+void MarkInferred(const OpStats& stats, Table& table) {
+  if (!stats.is_inferred()) return;
+  const double unknown_percent = 100 * UnknownCostShare(stats);
+  table.SetProperty("inferred", "true");
+  table.SetProperty("steps_inferred", AreStepsInferred(stats) ? "true" : "false");
+  table.SetProperty("unknown_cost_percent", SixDigits(unknown_percent));
+  table.summary.emplace_back("Inferred", AreStepsInferred(stats) ? "ops and steps" : "ops");
+  if (unknown_percent > 0) {
+    table.summary.emplace_back("Unknown cost", Cat(Fixed(unknown_percent, 1), "% of the op time"));
+  }
+}
+
+void ExplainInference(const OpStats& stats, Diagnostics& diagnostics) {
+  if (!stats.is_inferred()) return;
+  if (stats.device.hardware == Hardware::kCpu && stats.device_ops.op_time_ps > 0) {
+    diagnostics.Add(Severity::kNote, "inferred_ops",
+                    "the device ops are inferred from XLA's events on the host. Their times are "
+                    "summed over threads, and their costs come from the HLO.");
+  }
+  ExplainInferredSteps(stats, diagnostics);
+  ExplainUnknownCosts(stats, diagnostics);
+}
+
+void ExplainInferredSteps(const OpStats& stats, Diagnostics& diagnostics) {
+  if (!AreStepsInferred(stats)) return;
+  diagnostics.Add(Severity::kNote, "inferred_steps",
+                  "the steps are inferred, and each runs from its start to the next one's.");
+}
+
+void ExplainUnknownCosts(const OpStats& stats, Diagnostics& diagnostics) {
+  const double share = UnknownCostShare(stats);
+  if (share == 0) return;
+  diagnostics.Add(Severity::kNote, "unknown_costs",
+                  Cat("ops of unknown cost take ", Fixed(100 * share, 1),
+                      "% of the op time. Sums and rates of FLOPs and bytes leave their cost out."));
+}
+
 void ExplainMissingSteps(const OpStats& stats, Diagnostics& diagnostics) {
   for (std::string& warning : StepWarnings(stats)) {
     warning[0] = 't';
+    if (!stats.hosts_share_no_step) {
+      warning += stats.is_inferred()
+                     ? " No sequence of programs repeats; --step_event names an event that does."
+                     : " Or let --infer find the steps.";
+    }
     diagnostics.Add(Severity::kNote, "no_steps", std::move(warning));
   }
 }
@@ -37,19 +80,25 @@ void ExplainMissingDeviceOps(const OpStats& stats, Diagnostics& diagnostics) {
   const auto& ops = stats.device_ops.ops;
   if (std::any_of(ops.begin(), ops.end(), [](const OpMetrics& op) { return !op.is_idle(); }))
     return;
-  diagnostics.Add(Severity::kNote, "no_device_ops",
-                  stats.device.hardware == Hardware::kCpu
-                      ? "there are no device ops, because the capture is of a CPU alone. "
-                        "trace_viewer shows what the host ran."
-                      : "there are no device ops. Capture while the device works, with its "
-                        "tracer on; on a GPU, kernels count only if they name their op.");
+  diagnostics.Add(
+      Severity::kNote, "no_device_ops",
+      stats.device.hardware == Hardware::kCpu
+          ? Cat("there are no device ops, because the capture is of a CPU alone",
+                stats.is_inferred() ? ", where XLA ran none. framework_op_stats has TensorFlow's."
+                                    : ". --infer finds XLA's ops there.")
+          : Cat("there are no device ops. Capture while the device works, with its "
+                "tracer on",
+                stats.is_inferred() ? "."
+                                    : "; on a GPU, kernels that do not name their op "
+                                      "count only under --infer."));
 }
 
 void ExplainUnknownPeaks(const OpStats& stats, Diagnostics& diagnostics) {
-  if (stats.device.hardware == Hardware::kCpu || stats.device.peaks.teraflops > 0) return;
+  if (stats.device_ops.op_time_ps == 0 && stats.device.hardware == Hardware::kCpu) return;
+  if (stats.device.peaks.teraflops > 0) return;
   diagnostics.Add(Severity::kNote, "unknown_device",
                   Cat("the peak FLOP rate of this device (", stats.device.type,
-                      ") is unknown, so its FLOP utilisation reads 0."));
+                      ") is unknown, so its FLOP utilisation reads 0. --peak_flops gives it."));
 }
 
 }  // namespace xprof_tools

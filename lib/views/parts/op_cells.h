@@ -16,6 +16,11 @@ inline void AddTimeCells(const OpTotals& op, Table& table, double runs = 1) {
              Ratio(self_us, runs), Ratio(self_us, op.occurrences)});
 }
 
+// Figures that follow from the op's cost, and are not known without it.
+inline void AddCostCells(const OpMetrics& op, std::initializer_list<double> figures, Table& table) {
+  for (const double figure : figures) table.Add({op.is_cost_unknown ? Cell() : Cell(figure)});
+}
+
 inline Cell SourceOf(const OpMetrics& op, Table& table) {
   return table.Source({op.source_file, op.source_line, op.source_stack});
 }

@@ -1,4 +1,4 @@
-#include "hlo/gpu_cost.h"
+#include "hlo/cost.h"
 
 #include <algorithm>
 #include <optional>
@@ -127,8 +127,9 @@ std::optional<double> Applications(const Instruction& instruction) {
 
 class CostAnalysis {
  public:
-  explicit CostAnalysis(const Module& module)
-      : costs_(module.instructions().size()),
+  CostAnalysis(const Module& module, CostModel model)
+      : model_(model),
+        costs_(module.instructions().size()),
         fused_costs_(module.instructions().size()),
         totals_(module.computations().size()),
         fusions_(module.computations().size()) {
@@ -145,7 +146,8 @@ class CostAnalysis {
     total = std::make_unique<Usage>();
     for (const Instruction& instruction : computation.instructions) {
       const Usage usage = UsageOf(instruction);
-      costs_[instruction.index()] = CostOf(instruction, usage);
+      Cost& cost = costs_[instruction.index()] = CostOf(instruction, usage);
+      if (model_ == CostModel::kCpu) cost.device_flops = cost.model_flops;
       fused_costs_[instruction.index()].flops = usage.flops;
       total->Add(usage);
       // What runs asynchronously is charged to the computation that starts it.
@@ -160,7 +162,7 @@ class CostAnalysis {
     const std::string_view opcode = instruction.opcode();
     const auto callees = instruction.callees();
     if (opcode == "custom-call") return CustomCallUsage(instruction);
-    if (callees.empty()) return WithFlops(instruction, PlainFlops(instruction));
+    if (callees.empty()) return WithFlops(instruction, OwnFlops(instruction));
     if (opcode == "fusion") return FusionUsageOf(instruction);
     if (opcode == "call" || opcode == "while" || opcode == "conditional") {
       Usage usage = Total(*callees[0]);
@@ -176,16 +178,30 @@ class CostAnalysis {
       return {.flops = wrapped.flops, .bytes = wrapped.bytes};
     }
     if (opcode == "all-reduce" || opcode == "all-reduce-start" || opcode == "reduce-scatter") {
-      return WithFlops(instruction, ElementwiseFlops(callee_root.opcode(), instruction.shape()));
+      return WithFlops(instruction, FlopsOfEach(callee_root.opcode(), instruction.shape()));
     }
     const std::optional<double> applications = Applications(instruction);
-    if (!applications) return WithFlops(instruction, PlainFlops(instruction));
+    if (!applications) return WithFlops(instruction, OwnFlops(instruction));
     float flops = Total(*callees[0]).flops * ToFloat(*applications);
     if (opcode == "select-and-scatter") {
       flops += Total(*callees.back()).flops *
                static_cast<float>(ElementCount(instruction.OperandShape(1)));
     }
     return WithFlops(instruction, flops);
+  }
+
+  double FlopsOfEach(std::string_view opcode, const Shape& result) const {
+    return model_ == CostModel::kGpu ? ElementwiseFlops(opcode, result)
+                                     : static_cast<double>(ElementCount(result));
+  }
+
+  double OwnFlops(const Instruction& instruction) const {
+    const double flops = PlainFlops(instruction);
+    if (model_ == CostModel::kGpu || flops == 0) return flops;
+    if (instruction.opcode() == "concatenate") return 0;
+    const bool is_elementwise =
+        instruction.IsElementwise() || instruction.opcode() == "bitcast-convert";
+    return is_elementwise ? FlopsOfEach(instruction.opcode(), instruction.shape()) : flops;
   }
 
   static Usage WithFlops(const Instruction& instruction, double flops) {
@@ -212,6 +228,7 @@ class CostAnalysis {
     return known->usage;
   }
 
+  CostModel model_;
   std::vector<Cost> costs_;
   std::vector<FusedCost> fused_costs_;
   // By computation.
@@ -221,6 +238,8 @@ class CostAnalysis {
 
 }  // namespace
 
-std::vector<Cost> GpuCosts(const Module& module) { return CostAnalysis(module).Take(); }
+std::vector<Cost> Costs(const Module& module, CostModel model) {
+  return CostAnalysis(module, model).Take();
+}
 
 }  // namespace xprof_tools::hlo

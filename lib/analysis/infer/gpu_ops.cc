@@ -1,0 +1,201 @@
+// Gives every kernel of a GPU an op, also those that XProf's tables show as idle time.
+#include <algorithm>
+#include <tuple>
+
+#include "absl/strings/ascii.h"
+
+#include "analysis/framework_op.h"
+#include "analysis/infer/op_runs.h"
+#include "analysis/timeline/gpu_event.h"
+#include "analysis/timeline/line_names.h"
+#include "base/text.h"
+
+namespace xprof_tools {
+namespace {
+
+// The kernel of "fusion.1" is "fusion_1", and on AMD's GPUs "fusion_1.kd".
+std::string KernelName(std::string_view name) {
+  if (name.ends_with(".kd")) name.remove_suffix(3);
+  std::string kernel(name);
+  std::ranges::replace_if(kernel, std::not_fn(absl::ascii_isalnum), '_');
+  return kernel;
+}
+
+// All that an op is told from. Many kernels share one.
+struct KernelKey {
+  std::string_view name;
+  GpuEvent event;
+};
+
+// The runs of one GPU, whose ops index `keys`.
+struct GpuKernels {
+  std::vector<KernelKey> keys;
+  Column<OpRun> runs;
+  std::vector<size_t> stream_starts;
+
+  void Read(const PlaneTimeline& plane) {
+    // Texts that the plane has not interned are rare.
+    TextMap<uint64_t> texts;
+    const auto id_of = [&](const Stat& stat) -> uint64_t {
+      if (stat.bits != 0 || stat.text().empty()) return stat.text().empty() ? 0 : stat.bits;
+      return texts.try_emplace(stat.text(), ~texts.size()).first->second;
+    };
+    absl::flat_hash_map<std::tuple<uint32_t, uint64_t, uint64_t, uint64_t>, uint32_t> numbers;
+    for (const Track& track : plane.tracks) {
+      if (IsDerivedLine(track.line.id)) continue;
+      stream_starts.push_back(runs.size());
+      for (size_t row = 0; row < track.size(); ++row) {
+        const GpuEvent event(plane.Stats(track, row));
+        const uint32_t type = track.events.type[row];
+        const auto [entry, is_new] = numbers.try_emplace(
+            {type, event.program_id.value_or(0), id_of(event.hlo_ops), id_of(event.framework_op)},
+            keys.size());
+        if (is_new) keys.push_back({plane.Type(type).name, event});
+        const Span span = track.events.span(row);
+        runs.push_back({span, span.duration_ps, entry->second, track.groups[row]});
+      }
+    }
+    stream_starts.push_back(runs.size());
+  }
+};
+
+class Attribution {
+ public:
+  Attribution(const Capture& capture, ModuleLibrary& modules, OpRuns& runs)
+      : stored_(StoredModules(capture)), modules_(modules), runs_(runs) {}
+
+  uint32_t OpOf(const KernelKey& kernel) {
+    const GpuEvent& event = kernel.event;
+    const hlo::Instruction* named =
+        event.program_id ? modules_.Find(*event.program_id, event.innermost_hlo_op()) : nullptr;
+    // A command buffer is a call, whose kernels all carry its name.
+    if (named != nullptr && named->opcode() != "call") return Of({named, *event.program_id}, event);
+    const std::string_view framework_op = event.framework_op.text();
+    const bool is_tensorflow_op =
+        !event.is_xla_op() && !framework_op.empty() && !framework_op.starts_with("XlaModule");
+    if (const Found found = is_tensorflow_op ? Found() : ByName(kernel); found.instruction) {
+      return Of(found, event);
+    }
+
+    OpMetrics op;
+    op.is_cost_unknown = true;
+    OpUse use;
+    const FrameworkOp copy = FrameworkOp::Parse(kernel.name);
+    if (copy.kind == FrameworkOp::kHostToDeviceCopy) use.kind = OpUse::kInput;
+    if (is_tensorflow_op) {
+      const FrameworkOp parsed = FrameworkOp::Parse(framework_op);
+      op.name = runs_.texts.Keep(Cat(parsed.name, "/", kernel.name));
+      op.category = parsed.type.empty() ? "unknown" : parsed.type;
+      op.framework_op = framework_op;
+    } else if (copy.kind >= FrameworkOp::kHostToDeviceCopy) {
+      op.name = op.category = copy.type;
+    } else if (StartsWithIgnoringCase(kernel.name, "nccl")) {
+      op.name = kernel.name.substr(0, kernel.name.find('('));
+      op.category = kUnattributed;
+    } else if (named == nullptr && event.program_id && !event.innermost_hlo_op().empty() &&
+               !event.innermost_hlo_op().starts_with("command_buffer")) {
+      // The HLO is missing, but the kernel names its op.
+      op.program_id = *event.program_id;
+      op.name = event.innermost_hlo_op();
+      op.category = "unknown";
+    } else {
+      op.name = op.category = kUnattributed;
+    }
+    const auto [entry, is_new] = others_.try_emplace({op.program_id, op.name});
+    if (is_new) entry->second = runs_.Add(op, use);
+    return entry->second;
+  }
+
+ private:
+  struct Found {
+    const hlo::Instruction* instruction = nullptr;
+    uint64_t program_id = 0;
+  };
+  using Fusions = absl::flat_hash_map<std::string, const hlo::Instruction*>;
+
+  const hlo::Instruction* FindFusion(uint64_t program_id, const std::string& kernel_name) {
+    const auto [entry, is_new] = fusions_.try_emplace(program_id);
+    const hlo::Module* module = is_new ? modules_.FindModule(program_id) : nullptr;
+    for (size_t i = 0; module != nullptr && i < module->instructions().size(); ++i) {
+      const hlo::Instruction& instruction = module->instructions()[i];
+      if (instruction.opcode() == "fusion" || instruction.opcode() == "custom-call" ||
+          instruction.opcode() == "sort") {
+        entry->second.emplace(KernelName(instruction.name()), &instruction);
+      }
+    }
+    const auto* found = FindOrNull(entry->second, kernel_name);
+    return found != nullptr ? *found : nullptr;
+  }
+
+  // A kernel that does not name its program has an op only if just one program has such a fusion.
+  Found ByName(const KernelKey& kernel) {
+    if (!kernel.event.is_kernel()) return {};
+    const std::string name = KernelName(kernel.name);
+    if (const auto id = kernel.event.program_id) return {FindFusion(*id, name), *id};
+    Found only;
+    for (const StoredModule& module : stored_) {
+      const hlo::Instruction* fusion = FindFusion(module.program_id, name);
+      if (fusion == nullptr) continue;
+      if (only.instruction != nullptr) return {};
+      only = {fusion, module.program_id};
+    }
+    return only;
+  }
+
+  uint32_t Of(Found found, const GpuEvent& event) {
+    const auto [entry, is_new] = instructions_.try_emplace(found.instruction);
+    if (!is_new) return entry->second;
+    entry->second =
+        runs_.AddInstruction(*found.instruction, found.program_id, found.instruction->GpuCost());
+    OpMetrics& op = runs_.ops.back();
+    if (op.is_cost_unknown && (event.flops > 0 || event.bytes_accessed > 0)) {
+      const auto flops = static_cast<double>(event.flops);
+      op.cost = {flops, flops, event.bytes_accessed};
+      op.is_cost_unknown = false;
+    }
+    return entry->second;
+  }
+
+  std::vector<StoredModule> stored_;
+  ModuleLibrary& modules_;
+  OpRuns& runs_;
+  std::map<uint64_t, Fusions> fusions_;
+  absl::flat_hash_map<const hlo::Instruction*, uint32_t> instructions_;
+  std::map<std::pair<uint64_t, std::string_view>, uint32_t> others_;
+};
+
+}  // namespace
+
+OpRuns ReadGpuOps(const Timeline& timeline, ModuleLibrary& modules, Workers& workers) {
+  std::vector<const PlaneTimeline*> planes;
+  for (const PlaneTimeline& plane : timeline.planes) {
+    if (plane.plane->name.starts_with(kGpuPlanePrefix)) planes.push_back(&plane);
+  }
+  std::vector<GpuKernels> gpus(planes.size());
+  workers.ForEach(gpus.size(), [&](size_t i) { gpus[i].Read(*planes[i]); });
+
+  OpRuns runs;
+  Attribution attribution(*timeline.capture, modules, runs);
+  for (GpuKernels& gpu : gpus) {
+    std::vector<uint32_t> op_of_key;
+    op_of_key.reserve(gpu.keys.size());
+    for (const KernelKey& key : gpu.keys) op_of_key.push_back(attribution.OpOf(key));
+    // An instruction may launch several kernels in a row. It runs again when the first one does.
+    for (size_t stream = 0; stream + 1 < gpu.stream_starts.size(); ++stream) {
+      uint32_t first_key = UINT32_MAX;
+      for (size_t i = gpu.stream_starts[stream]; i < gpu.stream_starts[stream + 1]; ++i) {
+        OpRun& run = gpu.runs[i];
+        const uint32_t key = std::exchange(run.op, op_of_key[run.op]);
+        run.continues = first_key != UINT32_MAX &&
+                        gpu.keys[key].name.data() != gpu.keys[first_key].name.data() &&
+                        run.op == op_of_key[first_key] && runs.uses[run.op].is_of_program;
+        if (!run.continues) first_key = key;
+      }
+    }
+    runs.devices.push_back(std::move(gpu.runs));
+  }
+  runs.Finish(workers);
+  return runs;
+}
+
+}  // namespace xprof_tools

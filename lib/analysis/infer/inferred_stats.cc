@@ -1,0 +1,210 @@
+#include "analysis/infer/inferred_stats.h"
+
+#include <algorithm>
+
+#include "analysis/infer/memory_peaks.h"
+#include "analysis/infer/op_runs.h"
+#include "analysis/infer/tpu_details.h"
+#include "analysis/op_stats/gpu_stats.h"
+#include "analysis/op_stats/host_ops.h"
+#include "analysis/op_stats/host_steps.h"
+#include "analysis/op_stats/requests.h"
+#include "base/arithmetic.h"
+#include "base/text.h"
+
+namespace xprof_tools {
+namespace {
+
+bool HasOps(const OpTable& table) { return !std::ranges::all_of(table.ops, &OpMetrics::is_idle); }
+
+// The steps of XProf's tools, where it has none or others.
+void ReplaceSteps(const HostDetails& details, OpStats& stats) {
+  const bool has_gpu = stats.device.hardware == Hardware::kGpu;
+  stats.steps.clear();
+  for (size_t place = 0; place < details.steps.size(); ++place) {
+    const StepRecord& step = details.steps[place];
+    if (!step.is_whole()) continue;
+    CoreStep core{kWholeHostCoreId, step.span};
+    core.parts_ps[has_gpu ? kCompute32Bit : kHostCompute] = step.compute_ps;
+    core.parts_ps[kCollectives] = step.exposed_collective_ps;
+    core.parts_ps[kInputWait] = step.input_ps;
+    core.parts_ps[kIdleTime] = step.idle_ps;
+    stats.steps.push_back(
+        {static_cast<uint32_t>(place), stats.texts.Keep(Cat(step.number)), {core}});
+  }
+}
+
+// XProf has summed TensorFlow's ops on the host already, but not by step.
+void AddToHostOps(const OpTable& sums, OpStats& stats) {
+  TextMap<OpMetrics*> by_name;
+  for (OpMetrics& op : stats.host_ops.ops) by_name.emplace(op.name, &op);
+  for (const OpMetrics& sum : sums.ops) {
+    OpMetrics* const* found = sum.is_idle() ? nullptr : FindOrNull(by_name, sum.name);
+    if (found == nullptr) continue;
+    OpMetrics& op = **found;
+    op.framework_op = stats.texts.Keep(sum.framework_op);
+    op.occurrences_in_steps += sum.occurrences_in_steps;
+    op.self_time_in_steps_ps += sum.self_time_in_steps_ps;
+  }
+  for (OpMetrics& op : stats.host_ops.ops) op.is_cost_unknown = !op.is_idle();
+}
+
+std::map<int32_t, Span> WorkByGroup(const OpRuns& runs) {
+  std::map<int32_t, Span> work;
+  for (const Column<OpRun>& device : runs.devices) {
+    auto last = work.end();
+    for (const OpRun& run : device) {
+      if (run.group == kNoGroup) continue;
+      if (last == work.end() || last->first != run.group) last = work.try_emplace(run.group).first;
+      last->second.Cover(run.span);
+    }
+  }
+  return work;
+}
+
+// TensorFlow's runtime makes a group of each call of a function, and of each round of a loop.
+std::vector<StepMarker> MarkersOfGroups(const OpRuns& runs, const std::map<int32_t, Span>& work) {
+  std::vector<bool> computes;
+  for (const OpMetrics& op : runs.ops) computes.push_back(!op.category.starts_with("Memcpy"));
+  absl::flat_hash_set<int32_t> groups;
+  for (const Column<OpRun>& device : runs.devices) {
+    for (const OpRun& run : device) {
+      if (computes[run.op] && runs.uses[run.op].kind != OpUse::kInput) groups.insert(run.group);
+    }
+  }
+  std::vector<StepMarker> markers;
+  for (const auto& [group, span] : work) {
+    if (groups.contains(group)) markers.push_back({span, std::ssize(markers), group});
+  }
+  std::ranges::stable_sort(markers, std::less(), &StepMarker::span);
+  return markers;
+}
+
+class Inference {
+ public:
+  Inference(Timeline& timeline, std::string_view step_event, Workers& workers)
+      : timeline_(timeline),
+        host_(timeline.Find(kHostPlane)),
+        step_event_(step_event),
+        workers_(workers),
+        stats_(DescribeCapture(*timeline.capture)) {
+    modules_.Add(*timeline.capture);
+    if (host_ != nullptr) events_ = FindHostEvents(*host_, workers);
+  }
+
+  absl::StatusOr<OpStats> Build() && {
+    AddHostOps(timeline_, workers_, stats_);
+    stats_.request_durations_ps = RequestDurationsPs(timeline_);
+    if (!timeline_.capture->PlanesWithPrefix(kTpuPlanePrefix).empty()) {
+      RETURN_IF_ERROR(AddInferredTpuStats(timeline_, events_, step_event_, modules_, workers_,
+                                          stats_, details_));
+    } else {
+      stats_.cores[kWholeHostCoreId].hostname = stats_.hostnames[0];
+      stats_.device.hardware == Hardware::kGpu ? AddGpus() : AddCpu();
+    }
+    AddHostSpans();
+    std::set<uint64_t> program_ids;
+    for (const OpMetrics& op : stats_.device_ops.ops) {
+      if (!op.is_idle()) program_ids.insert(op.program_id);
+    }
+    details_.memory = FindMemoryPeaks(timeline_, program_ids, workers_);
+    for (Diagnostic& damage : modules_.Damage()) stats_.diagnostics.push_back(std::move(damage));
+    if (!step_event_.empty() && details_.steps.empty()) {
+      stats_.diagnostics.push_back(
+          {Severity::kWarning, "step_event_missing",
+           Cat("no event is named \"", step_event_,
+               "\", so there are no steps. The tool events lists the names.")});
+    }
+    stats_.host_details.push_back(std::move(details_));
+    return std::move(stats_);
+  }
+
+ private:
+  OpTable SumWithSteps(const OpRuns& runs, std::map<int32_t, Span> work_by_group) {
+    const Launches launches = FindLaunches(runs, stats_.program_names);
+    ChooseSteps({timeline_, events_, launches, step_event_, std::move(work_by_group)}, details_);
+    FinishSteps(events_, details_.steps);
+    return SumRuns(runs, events_, details_);
+  }
+
+  void AddGpus() {
+    // Before XProf's pass, which gives a group also to the kernels that no step launched.
+    const OpRuns runs = ReadGpuOps(timeline_, modules_, workers_);
+    AddGpuStats(timeline_, workers_, stats_);
+    std::erase_if(stats_.diagnostics, [](auto& each) { return each.name == "kernels_not_joined"; });
+    stats_.device_ops = {};
+    std::map<int32_t, Span> work = WorkByGroup(runs);
+    if (events_.markers.empty() && !work.empty()) events_.markers = MarkersOfGroups(runs, work);
+    OpMerger(stats_.device_ops, stats_.texts).Add(SumWithSteps(runs, std::move(work)));
+    if (stats_.steps.empty() || details_.are_steps_inferred || !step_event_.empty()) {
+      ReplaceSteps(details_, stats_);
+    }
+  }
+
+  void AddCpu() {
+    if (host_ == nullptr) return;
+    OpRuns runs = ReadCpuOps(*host_, modules_, workers_, stats_.program_names);
+    if (runs.devices.empty()) {
+      AddToHostOps(SumWithSteps(ReadTensorFlowOps(*host_, workers_), {}), stats_);
+    } else {
+      OpMerger(stats_.device_ops, stats_.texts).Add(SumWithSteps(runs, {}));
+      is_op_type_ = std::move(runs.is_op_type);
+    }
+    ReplaceSteps(details_, stats_);
+  }
+
+  void AddHostSpans() {
+    if (host_ == nullptr) return;
+    Span range;
+    for (const StepRecord& step : details_.steps) {
+      if (step.is_whole()) range.Cover(step.span);
+    }
+    details_.spans = SumHostSpans(*host_, events_, is_op_type_,
+                                  range.unset() ? Span{0, UINT64_MAX} : range, workers_);
+  }
+
+  Timeline& timeline_;
+  const PlaneTimeline* host_;
+  std::string_view step_event_;
+  Workers& workers_;
+  OpStats stats_;
+  HostDetails details_;
+  HostEvents events_;
+  ModuleLibrary modules_;
+  std::vector<bool> is_op_type_;
+};
+
+}  // namespace
+
+absl::StatusOr<OpStats> BuildInferredOpStats(const Capture& capture, std::string_view step_event,
+                                             Workers& workers) {
+  ASSIGN_OR_RETURN(Timeline timeline,
+                   BuildTimeline(capture, TpuLinks::kOfStepsAndModules, workers));
+  return Inference(timeline, step_event, workers).Build();
+}
+
+const OpTable& WorkingOps(const OpStats& stats) {
+  const bool works_on_host = stats.device.hardware == Hardware::kCpu && !HasOps(stats.device_ops);
+  return works_on_host ? stats.host_ops : stats.device_ops;
+}
+
+uint64_t WholeDeviceSteps(const OpStats& stats) {
+  uint64_t count = 0;
+  for (const HostDetails& host : stats.host_details) {
+    count += host.device_count * std::ranges::count_if(host.steps, &StepRecord::is_whole);
+  }
+  return count;
+}
+
+bool AreStepsInferred(const OpStats& stats) {
+  return std::ranges::any_of(stats.host_details, &HostDetails::are_steps_inferred);
+}
+
+double UnknownCostShare(const OpStats& stats) {
+  const OpTable& table = WorkingOps(stats);
+  uint64_t unknown_ps = 0;
+  for (const OpMetrics& op : table.ops) unknown_ps += op.is_cost_unknown ? op.self_time_ps : 0;
+  return Ratio(unknown_ps, table.op_time_ps);
+}
+
+}  // namespace xprof_tools

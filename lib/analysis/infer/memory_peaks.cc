@@ -1,0 +1,91 @@
+#include "analysis/infer/memory_peaks.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/text.h"
+#include "hlo/memory_plan.h"
+
+namespace xprof_tools {
+namespace {
+
+constexpr size_t kMostSamples = 300;
+constexpr std::string_view kStaticMark = ", static";
+
+uint64_t NotNegative(int64_t number) { return std::max<int64_t>(number, 0); }
+
+AllocatorProfile ProfileOf(const hlo::MemoryPlan& plan, TextPool& texts) {
+  AllocatorProfile profile{.is_static = true, .lifetime_peak_bytes = plan.PeakBytes()};
+  profile.peak = {.allocated_bytes = plan.PeakBytes(), .peak_bytes = plan.PeakBytes()};
+  for (const hlo::HeapSample& sample : plan.heap) {
+    const auto place = std::ssize(profile.snapshots);
+    const int64_t bytes = WrappingAdd(plan.indefinite_bytes, sample.bytes);
+    const bool grows = place == 0 || bytes >= profile.snapshots.back().state.allocated_bytes;
+    profile.snapshots.push_back(
+        {place, {.allocated_bytes = bytes, .peak_bytes = plan.PeakBytes()}, {grows}});
+    profile.allocation_count += grows;
+    if (bytes == plan.PeakBytes()) profile.peak_time_ps = place;
+  }
+  for (const auto* buffers : {&plan.indefinite_buffers, &plan.peak_heap_buffers}) {
+    for (const size_t index : *buffers) {
+      const hlo::Buffer& buffer = plan.buffers[index];
+      const MemoryActivity activity{
+          .requested_bytes = buffer.unpadded_bytes,
+          .allocation_bytes = buffer.bytes,
+          .op_name = texts.Keep(buffer.op_name.empty() ? buffer.FullName() : buffer.op_name),
+          .region = plan.allocations[buffer.allocation].Category(),
+          .shape = texts.Keep(buffer.shape)};
+      profile.live.push_back({{profile.peak_time_ps, profile.peak, activity}});
+    }
+  }
+  std::ranges::stable_sort(profile.live, std::greater(), [](const auto& live) {
+    return live.snapshot.activity.allocation_bytes;
+  });
+  return profile;
+}
+
+MemoryPeak PeakOf(std::string_view name, const AllocatorProfile& allocator) {
+  if (allocator.is_static) name.remove_suffix(kStaticMark.size());
+  MemoryPeak peak{std::string(name), allocator.is_static, NotNegative(allocator.peak.peak_bytes),
+                  NotNegative(allocator.capacity_bytes())};
+  for (const MemorySnapshot* snapshot : allocator.Sample(kMostSamples)) {
+    peak.samples.push_back(
+        {NotNegative(snapshot->time_offset_ps), NotNegative(snapshot->state.used_bytes())});
+  }
+  return peak;
+}
+
+}  // namespace
+
+void AddStaticMemory(const std::vector<StoredModule>& modules, Workers& workers,
+                     MemoryProfile& profile) {
+  using Plan = absl::StatusOr<hlo::MemoryPlan>;
+  workers.Pipeline<Plan>(
+      modules.size(),
+      [&](size_t i, Plan& plan) { plan = hlo::AnalyseMemory(modules[i].hlo_proto, 0); },
+      [&](size_t i, const Plan& plan) {
+        if (plan.ok() && plan->PeakBytes() > 0) {
+          profile.allocators[Cat(plan->module_name, "(", modules[i].program_id, ")", kStaticMark)] =
+              ProfileOf(*plan, profile.texts);
+        }
+        return true;
+      });
+}
+
+std::vector<MemoryPeak> FindMemoryPeaks(Timeline& timeline, const std::set<uint64_t>& program_ids,
+                                        Workers& workers) {
+  MemoryProfile profile = BuildMemoryProfile(timeline);
+  if (profile.allocators.empty()) {
+    std::vector<StoredModule> modules = StoredModules(*timeline.capture);
+    std::erase_if(modules,
+                  [&](const auto& each) { return !program_ids.contains(each.program_id); });
+    AddStaticMemory(modules, workers, profile);
+  }
+  std::vector<MemoryPeak> peaks;
+  peaks.reserve(profile.allocators.size());
+  for (const auto& [name, allocator] : profile.allocators) peaks.push_back(PeakOf(name, allocator));
+  std::ranges::stable_sort(peaks, std::greater(), &MemoryPeak::peak_bytes);
+  return peaks;
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,211 @@
+"""What --infer makes of ops and memory, and the tools scopes and collectives."""
+
+import pytest
+from answers import columns, records
+from captures import gpu_with_kernels
+from programs import Cpu, calls, instruction, module, pick
+from xspace import US, metadata_plane, tpu_plane, write
+
+DOT_FLOPS = 2 * 10**3
+OP_TIMES = "hlo_op_name", "occurrences", "total_time", "total_self_time"
+
+
+@pytest.fixture
+def looping(tmp_path):
+    """A loop from 100 to 200 us, in which two ops overlap, and then a call of a library."""
+    body = [
+        instruction("dot", "dot", "jit(step)/jvp(layer_1)/mlp/dot_general"),
+        instruction("add", "add", "jit(step)/transpose(jvp(layer_1))/mlp/add"),
+    ]
+    entry = [
+        instruction("while", "while", "jit(step)/while", calls(1), calls(1)),
+        instruction("solve", "custom-call", "jit(step)/head/solve"),
+    ]
+    cpu = Cpu()
+    cpu.op("while", 100, 100)
+    cpu.op("add", 120, 40, thread=1)
+    cpu.launched_op("dot", 110, 170)
+    cpu.op("solve", 220, 60)
+    modules = metadata_plane({"jit_step(1)": module("jit_step", body, entry)})
+    return write(tmp_path / "a.xplane.pb", cpu.plane, modules)
+
+
+def test_ops_on_a_cpu(convert, answer, looping):
+    plain = convert("--tool=hlo_stats", looping)
+    assert "--infer" in plain.stderr
+    assert records(answer("hlo_stats", looping)) == []
+
+    table = answer("hlo_stats", "--infer", looping)
+    assert columns(table, *OP_TIMES) == [
+        ("dot", 1, 60, 60),
+        ("solve", 1, 60, 60),
+        ("add", 1, 40, 40),
+        ("while", 1, 100, 40),
+    ]
+    rates = [rate for (rate,) in columns(table, "model_flop_rate")]
+    assert rates == [pytest.approx(DOT_FLOPS / 60e3), None, pytest.approx(100 / 40e3), 0]
+    assert (table["p"]["inferred"], table["p"]["unknown_cost_percent"]) == ("true", "30")
+    notes = convert("--tool=hlo_stats", "--infer", looping).stderr
+    assert "ops are inferred" in notes
+    assert "unknown cost take 30.0%" in notes
+
+
+def test_the_other_op_tools_add_up(answer, looping):
+    profile = answer("op_profile", "--infer", looping)
+    assert profile["inferred"] is True
+    assert profile["byProgram"]["metrics"]["rawTime"] == 220 * US  # With 20 us of idle time.
+    assert profile["byProgramExcludeIdle"]["metrics"]["rawFlops"] == DOT_FLOPS + 100
+    rows = records(answer("framework_op_stats", "--infer", looping)[1])
+    assert sum(row["total_self_time"] for row in rows if row["host_or_device"] == "Device") == 200
+
+
+def test_scopes(answer, looping):
+    keys = "time_ms", "self_ms", "forward_ms", "backward_ms", "flops", "bytes", "ms_per_step"
+    assert pick(answer("scopes", looping), "scope", *keys) == [
+        ("layer_1", 100, 0, 60, 40, DOT_FLOPS + 100, 2400, None),
+        ("layer_1/mlp", 100, 100, 60, 40, DOT_FLOPS + 100, 2400, None),
+        ("head", 60, 60, 60, 0, None, None, None),
+        ("(no scope)", 40, 40, 40, 0, 0, 0, None),
+    ]
+    by_source = answer("scopes", "--group_by=source", looping)
+    assert pick(by_source, "source", "time_ms")[:2] == [("model.py:20", 60), ("model.py:38", 60)]
+
+
+@pytest.mark.parametrize(
+    ("name", "scope", "is_backward"),
+    [
+        ("jit(f)/jit(main)/a/jit(relu)/max:", "a", False),
+        ("jit(f)/jvp(vmap(a))/b/dot_general[dims=(1/2)]:", "a/b", False),
+        ("jit(f)/transpose(jvp())/a/mul:", "a", True),
+        ("jit(f)/transpose(jvp(a/b))/transpose:", "a/b", True),
+        ("jit(f)/a/transpose:", "a", False),
+        ("jit(f)/transpose(jvp(jit(g)))/a/add:", "a", True),
+        ("jit(f)/transpose(jvp(a))/checkpoint/rematted_computation/b/tanh:", "a/b", True),
+        ("jit(f)/transpose(jvp(a))/b/jvp(a)/b/checkpoint/c/mul:", "a/b/c", True),
+        ("jit(f)/a/add;jit(f)/b/mul:", "a", False),
+        ("gradient_tape/model/dense/MatMul:MatMul", "model/dense", True),
+        ("gradients_1/dense/Relu_grad/ReluGrad:ReluGrad", "dense", True),
+        ("add:", "(no scope)", False),
+    ],
+)
+def test_the_scope_of_a_name(answer, tmp_path, name, scope, is_backward):
+    plane = tpu_plane()
+    plane.line("XLA Ops").add(plane.op("fusion", "fusion", tf_op=name), 0, 5 * US)
+    rows = answer("scopes", write(tmp_path / "a.xplane.pb", plane))
+    assert pick(rows, "scope", "backward_ms")[-1] == (scope, 5 if is_backward else 0)
+
+
+def test_ops_on_a_cpu_without_hlo(answer, tmp_path):
+    cpu = Cpu()
+    cpu.op("while.1", 0, 50)
+    cpu.op("add_fusion", 10, 30)
+    table = answer("hlo_stats", "--infer", write(tmp_path / "a.xplane.pb", cpu.plane))
+    assert columns(table, *OP_TIMES) == [("add_fusion", 1, 30, 30), ("while.1", 1, 50, 20)]
+    assert records(table)[0]["model_flop_rate"] is None
+
+
+def test_kernels_of_a_command_buffer(answer, tmp_path):
+    fused = [instruction("dot", "dot")]
+    entry = [instruction("gemm_fusion.1", "fusion", "jit(f)/mlp/dot_general", calls(1))]
+    buffer = {"hlo_op": "command_buffer", "program_id": 1}
+    kernels = [
+        ("gemm_fusion_1", 10, buffer),
+        ("gemm_fusion_1", 20, {"cuda_graph_id": 3}),
+        ("ampere_sgemm", 4, buffer),
+        ("unknown_kernel", 3, {}),
+    ]
+    modules = metadata_plane({"m(1)": module("m", fused, entry)})
+    path = write(tmp_path / "a.xplane.pb", gpu_with_kernels(*kernels), modules)
+    assert records(answer("hlo_stats", path)) == []
+    table = answer("hlo_stats", "--infer", "--strict", path)
+    assert columns(table, *OP_TIMES) == [("gemm_fusion.1", 2, 30, 30), ("unattributed", 2, 7, 7)]
+    assert pick(answer("scopes", path), "scope", "flops") == [
+        ("mlp", 2 * DOT_FLOPS),
+        ("(no scope)", None),
+    ]
+
+
+def test_an_op_of_several_kernels_costs_once(answer, tmp_path):
+    kernels = [(name, 5, {"hlo_op": "dot", "program_id": 1}) for name in ("pack", "gemm") * 2]
+    modules = metadata_plane({"m(1)": module("m", [instruction("dot", "dot", "a/dot")])})
+    path = write(tmp_path / "a.xplane.pb", gpu_with_kernels(*kernels), modules)
+    assert pick(answer("scopes", path), "time_ms", "flops") == [(20, 2 * DOT_FLOPS)]
+
+
+def test_custom_calls_and_loops_on_a_tpu(answer, tmp_path):
+    plane = tpu_plane()
+    ops = plane.line("XLA Ops")
+    ops.add(plane.op("while", "while", tf_op="loop/while:", flops=7000), 0, 60 * US)
+    ragged = plane.op("ragged", "custom-call", tf_op="ragged/pallas_call:")
+    ops.add(ragged, 0, 20 * US, flops=3000, bytes_accessed=30)
+    ops.add(ragged, 20 * US, 30 * US, flops=4000, bytes_accessed=40)
+    for number, name in enumerate(("declared", "opaque"), 1):
+        op = plane.op(name, "custom-call", tf_op=f"{name}/pallas_call:")
+        ops.add(op, 100 * number * US, 20 * US)
+    config = '{"custom_call_config": {"cost_estimate": {"flops": "500", "bytes_accessed": 50}}}'
+    entry = [instruction("declared", "custom-call", "", (43, config))]
+    path = write(tmp_path / "a.xplane.pb", plane, metadata_plane({"m(1)": module("m", entry)}))
+    assert pick(answer("scopes", path), "scope", "flops", "bytes", "unknown_cost_ms") == [
+        ("ragged", 7000, 70, 0),
+        ("declared", 500, 50, 0),
+        ("opaque", None, None, 20),
+        ("loop", 0, 0, 0),
+    ]
+
+
+def test_peaks_are_overridden_after_the_cache(answer, looping):
+    def dot(*flags):
+        rows = records(answer("roofline", "--infer", looping, *flags)[0])
+        row = next(row for row in rows if row["operation"] == "dot")
+        return row["compute_efficiency"], row["max_mem_bw_utilization"]
+
+    assert dot() == (None, None)
+    # 2,000 FLOPs and 1,200 bytes in 60 us.
+    assert dot("--peak_flops=1e8", "--peak_bandwidth=1e8") == pytest.approx((1 / 3, 0.2))
+    assert dot() == (None, None)
+
+
+def test_collectives(answer, tpu, jax_hosts):
+    keys = "host", "name", "kind", "count", "time_ms", "exposed_ms"
+    assert pick(answer("collectives", tpu), *keys) == [
+        ("host0", "all-reduce.3", "all-reduce", 6, 60, 60)
+    ]
+    # Each step reduces the gradients of two f32[256,256].
+    first = answer("collectives", jax_hosts)[0]
+    assert (first["name"], first["count"], first["bytes"]) == ("all-reduce.2", 8, 8 * 2**19)
+    assert first["time_ms"] == pytest.approx(117.5, abs=0.1)
+    assert first["bandwidth_gib_per_s"] == pytest.approx(4 / 1024 / 0.1175, rel=1e-3)
+
+
+def test_static_memory_where_no_allocator_reports(convert, answer, jax_hosts, tpu):
+    host = jax_hosts / "host0.xplane.pb"
+    assert "--infer" in convert("--tool=memory_profile", host).stderr
+    ((name, profile),) = answer("memory_profile", "--infer", host)[
+        "memoryProfilePerAllocator"
+    ].items()
+    assert (name, profile["static"]) == ("jit_train_step(0), static", True)
+    peak_mib = int(profile["profileSummary"]["peakStats"]["peakBytesInUse"]) / 2**20
+    assert peak_mib == pytest.approx(answer("memory_viewer", host)["peakHeapMib"])
+    assert answer("memory_profile", "--infer", tpu) == answer("memory_profile", tpu)
+
+
+def test_inferred_results_are_entries_of_their_own(convert, cache, jax_hosts):
+    host = jax_hosts / "host0.xplane.pb"
+    calls = [
+        ("--tool=hlo_stats",),
+        ("--tool=hlo_stats", "--infer"),
+        ("--tool=steps",),
+        ("--tool=scopes",),
+        ("--tool=collectives",),
+        ("--tool=steps", "--step_event=load_batch"),
+    ]
+    fresh = [convert(*call, "--no_cache", "--threads=1", host).stdout for call in calls]
+    for _ in range(2):
+        assert [convert(*call, host).stdout for call in calls] == fresh
+    assert len(list(jax_hosts.glob("*.op_stats.pb"))) == 3
+    assert cache("status", "--infer", host).stdout.startswith("fresh")
+    cache("clear", host)
+    assert list(jax_hosts.glob("*.op_stats.pb")) == []
+    cache("warm", "--infer", host)
+    assert cache("status", host).stdout.startswith("missing")
+    assert cache("status", "--infer", host).stdout.startswith("fresh")
