@@ -61,6 +61,8 @@ void Say(std::string_view program, std::string_view kind, std::string_view messa
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
+bool IsPositional(const Flag& flag) { return !flag.names.starts_with('-'); }
+
 void AddFlag(const Flag& flag, CLI::App& app) {
   if (bool* const* value = std::get_if<bool*>(&flag.value)) {
     app.add_flag(flag.names, **value, flag.help);
@@ -69,7 +71,7 @@ void AddFlag(const Flag& flag, CLI::App& app) {
   CLI::Option* option = std::visit(
       [&](auto* value) { return app.add_option(flag.names, *value, flag.help); }, flag.value);
   option->type_name(flag.value_name);
-  if (!flag.names.starts_with('-')) return;
+  if (IsPositional(flag)) return;
   if (std::holds_alternative<std::vector<std::string>*>(flag.value)) {
     option->delimiter(',')->allow_extra_args(false);
     return;
@@ -105,6 +107,9 @@ std::string Unexpected(const CLI::App& app) {
                "; the commands are: ", Join(names, ", "));
   }
   if (extras.empty()) return "";
+  if (!extras[0].starts_with('-')) {
+    return Cat(extras[0], " is one path too many; give a run of several hosts as its folder");
+  }
   for (const CLI::Option* option : command.get_options()) {
     if (!option->get_lnames().empty()) names.push_back(Cat("--", option->get_lnames()[0]));
   }
@@ -165,7 +170,10 @@ int ParseAndRun(const Program& program, int argc, char** argv) {
   for (const Command& command : program.commands) {
     apps.push_back(command.name.empty() ? &app : app.add_subcommand(command.name, command.summary));
     for (const Flag& flag : command.flags) AddFlag(flag, *apps.back());
-    for (const Flag& flag : common.Describe(command)) AddFlag(flag, *apps.back());
+    const bool names_its_paths = std::ranges::any_of(command.flags, IsPositional);
+    for (const Flag& flag : common.Describe(command)) {
+      if (!names_its_paths || !IsPositional(flag)) AddFlag(flag, *apps.back());
+    }
     apps.back()->footer(Cat("Examples:\n", command.examples));
     all_examples += command.examples;
   }

@@ -1,0 +1,151 @@
+// What changed between two runs. docs/diff.md has the rules.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostics.h"
+
+namespace xprof_tools {
+
+struct OpStats;
+
+// Any smaller difference comes from rounding.
+inline constexpr double kPicosecondMs = 1e-9;
+
+// What some ops do in one step on one device.
+struct Work {
+  double self_ms = 0;
+  double calls = 0;
+  double flops = 0;
+  double bytes = 0;
+  bool has_cost = false;  // The cost of at least one of the ops is known.
+
+  void Add(const Work& other) {
+    self_ms += other.self_ms;
+    calls += other.calls;
+    flops += other.flops;
+    bytes += other.bytes;
+    has_cost = has_cost || other.has_cost;
+  }
+  bool ran() const { return calls > 0 || self_ms > 0; }
+};
+
+struct WorkChange {
+  Work base;
+  Work next;  // Of NEW.
+
+  double delta_ms() const { return next.self_ms - base.self_ms; }
+  std::string_view Kind() const {
+    if (base.ran() != next.ran()) return next.ran() ? "came" : "went";
+    if (std::abs(delta_ms()) < kPicosecondMs) return "same";
+    return delta_ms() > 0 ? "grew" : "shrank";
+  }
+};
+
+// An op's texts point into its op stats.
+struct RunOp {
+  std::string_view name;
+  std::string scope;
+  bool is_backward = false;
+  std::string source;  // "file:line", or empty.
+  std::string_view category;
+  std::string shape;           // Without layouts. Empty if not recorded.
+  std::string_view primitive;  // The framework's own name for it, such as "dot_general".
+  double bytes_per_call = 0;
+  Work work;
+};
+
+// The ops that share a key. Of several, those that explain most of the change stand for all.
+struct OpChange : WorkChange {
+  RunOp base_op;
+  RunOp next_op;
+  size_t base_count = 0;  // 0 if it came.
+  size_t next_count = 0;  // 0 if it went.
+
+  const RunOp& op() const { return next_count > 0 ? next_op : base_op; }
+};
+
+struct ScopeChange : WorkChange {
+  std::string scope;        // Empty for the ops outside all scopes.
+  bool is_own_ops = false;  // Its inner scopes are left out, and have rows of their own.
+};
+
+// A span of the hosts' main threads, such as an annotation around loading a batch.
+struct HostSpanChange {
+  std::string name;
+  double base_ms = 0;  // Self time in one step.
+  double next_ms = 0;
+
+  double delta_ms() const { return next_ms - base_ms; }
+};
+
+// Some length of time, over the whole steps of all hosts.
+struct StepSample {
+  uint64_t count = 0;
+  double mean_ms = 0;
+  // Each step is set against its own host's mean, so that a slow host is not noise.
+  double squared_deviations = 0;
+  uint64_t degrees_of_freedom = 0;
+};
+
+struct RunSummary {
+  std::string path;
+  std::string device_type;
+  uint64_t hosts = 0;
+  uint64_t devices = 0;
+  uint64_t steps = 0;           // Whole ones, of the host that has most.
+  uint64_t steps_left_out = 0;  // Warm-up and incomplete ones, likewise.
+  bool are_steps_inferred = false;
+
+  StepSample duration;
+  StepSample period;  // From start to start.
+  // Means. These four add up to the duration.
+  double compute_ms = 0;
+  double exposed_collective_ms = 0;
+  double input_ms = 0;
+  double idle_ms = 0;
+  double between_steps_ms = 0;
+
+  Work ops;
+  uint64_t peak_memory_bytes = 0;  // 0 if not recorded.
+  bool is_memory_static = false;
+};
+
+enum class Verdict : uint8_t { kUnchanged, kRegression, kImprovement };
+
+struct Judgement {
+  Verdict verdict = Verdict::kUnchanged;
+  bool is_conclusive = false;  // Otherwise there are too few steps, and the figures below are 0.
+  bool is_by_period = false;
+  double base_ms = 0;
+  double next_ms = 0;
+  double noise_ms = 0;  // Twice the pooled standard deviation of a step.
+  bool passes_threshold = false;
+
+  double delta_ms() const { return next_ms - base_ms; }
+};
+
+struct Comparison {
+  RunSummary base;
+  RunSummary next;
+  double threshold_percent = 0;
+  Judgement judgement;
+  // Each has the largest growth first. Ops and scopes each add up to the change in op time.
+  std::vector<OpChange> ops;
+  std::vector<ScopeChange> scopes;
+  std::vector<HostSpanChange> host_spans;
+  std::vector<Diagnostic> warnings;
+};
+
+struct ComparedRun {
+  std::string_view path;
+  const OpStats& stats;  // Inferred ones. They must outlive the comparison.
+};
+
+Comparison CompareRuns(const ComparedRun& base, const ComparedRun& next, double threshold_percent);
+
+}  // namespace xprof_tools

@@ -1,0 +1,86 @@
+// xprof-diff: tells whether a run became slower than another, and where.
+#include <cmath>
+
+#include "program.h"
+#include "workflows/diff/comparison_output.h"
+
+namespace xprof_tools {
+namespace {
+
+struct Flags {
+  std::string base;
+  std::string next;
+  std::string format = "text";
+  double threshold_percent = 5;
+  uint64_t top = 5;
+};
+
+absl::Status CheckFlags(const Flags& flags) {
+  if (flags.base.empty() || flags.next.empty()) {
+    return UsageError("give two runs to compare: xprof-diff BASE NEW");
+  }
+  if (flags.base == "-" && flags.next == "-") {
+    return UsageError("only one of the runs can come from standard input");
+  }
+  if (!std::isfinite(flags.threshold_percent) || flags.threshold_percent < 0) {
+    return UsageError("--threshold must be a percentage, such as 5");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunDiff(const Flags& flags, Context& context) {
+  RETURN_IF_ERROR(CheckFlags(flags));
+  ASSIGN_OR_RETURN(const ComparisonFormat format, FindComparisonFormat(flags.format));
+  context.paths = {flags.base};
+  ASSIGN_OR_RETURN(const auto base, context.OpenSession());
+  context.paths = {flags.next};
+  ASSIGN_OR_RETURN(const auto next, context.OpenSession());
+  ASSIGN_OR_RETURN(const OpStats* base_stats, base->InferredOpStats());
+  ASSIGN_OR_RETURN(const OpStats* next_stats, next->InferredOpStats());
+
+  const Comparison comparison =
+      CompareRuns({flags.base, *base_stats}, {flags.next, *next_stats}, flags.threshold_percent);
+  for (const Diagnostic& warning : comparison.warnings) context.diagnostics.Add(warning);
+  RETURN_IF_ERROR(next->CheckDamage());
+  context.exit_status = comparison.judgement.verdict == Verdict::kRegression ? 1 : 0;
+
+  const std::unique_ptr<Output> output = StandardOutput();
+  absl::Status status = WriteComparison(comparison, format, flags.top, OutputWidth(), *output);
+  if (status.ok()) status = output->Finish();
+  // A gate must not pass because its reader stopped early.
+  return absl::IsCancelled(status) ? absl::OkStatus() : status;
+}
+
+Command DiffCommand(Flags& flags) {
+  return {
+      .examples =
+          "  xprof-diff logs/main logs/branch\n"
+          "  xprof-diff --threshold=2 --format=markdown base.xplane.pb new.xplane.pb > diff.md\n"
+          "  xprof-diff --format=json logs/main logs/branch | jq '.scopes[0]'\n"
+          "\nExit status: 1 for a regression, and 0 for any other verdict.\n",
+      .flags =
+          {
+              {"BASE", &flags.base,
+               "The earlier run: a capture, a folder of them, a folder above (its newest session), "
+               "or - for standard input"},
+              {"NEW", &flags.next, "The run to judge, likewise"},
+              {"--format", &flags.format, "text (the default), markdown, html or json", "FORMAT"},
+              {"--threshold", &flags.threshold_percent,
+               "A step must change by more than this (default: 5)", "PERCENT"},
+              {"--top", &flags.top, "Rows of each table in text or markdown (default: 5; 0 is all)",
+               "N"},
+          },
+      .run = [&flags](Context& context) { return RunDiff(flags, context); },
+  };
+}
+
+}  // namespace
+}  // namespace xprof_tools
+
+int main(int argc, char** argv) {
+  xprof_tools::Flags flags;
+  return xprof_tools::Run({"xprof-diff",
+                           "Tells whether a run's steps became slower than another's, and where.",
+                           {xprof_tools::DiffCommand(flags)}},
+                          argc, argv);
+}
