@@ -46,6 +46,9 @@ def one_round(flags: argparse.Namespace, captures: list[Path]) -> Iterator[tuple
         yield "list", "ours", time_process([flags.bin / "xprof-tools", "list", *copies])
         together = [convert, f"--tool={flags.tools}", f"--output_dir={logdir}/out", *copies]
         yield "all in one call", "ours", time_process(together)
+    with cold_copy(captures) as (copies, _):  # The peers' nearest answer is their overview_page.
+        yield "report", "ours", time_process([flags.bin / "xprof-report", *copies])
+        yield "report", "ours, warm", time_process([flags.bin / "xprof-report", *copies])
 
 
 def report(flags: argparse.Namespace, session: Path) -> None:

@@ -12,6 +12,16 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+# Reports embed Chart.js, with the licence notice at its top. They do without it, too.
+find_file(XPROF_TOOLS_CHART_JS NAMES chart.min.js chart.umd.js NO_DEFAULT_PATH
+          PATHS /usr/share/javascript/chart.js /usr/local/share/javascript/chart.js
+          DOC "Chart.js in one file, for the charts of reports")
+if(EXISTS "${XPROF_TOOLS_CHART_JS}")
+  set(CHART_LIBRARY ${XPROF_TOOLS_CHART_JS})
+else()
+  message(WARNING "Reports will lack charts: install libjs-chart.js, or set XPROF_TOOLS_CHART_JS.")
+endif()
+
 if(XPROF_TOOLS_SANITIZE)
   set(XPROF_TOOLS_STATIC OFF)
 endif()

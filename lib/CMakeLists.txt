@@ -13,6 +13,10 @@ embed_text(write kTablesScript write/page/tables.js)
 add_layer(convert xprof_tools_read xprof_tools_cache xprof_tools_views xprof_tools_write)
 add_layer(workflows xprof_tools_convert xprof_tools_batch_record_proto
           xprof_tools_xprof_op_stats_proto)
+embed_text(workflows kChartLibrary ${CHART_LIBRARY})
+embed_text(workflows kReportStyle workflows/report/page/report.css)
+embed_text(workflows kChartsScript workflows/report/page/drawing.js
+           workflows/report/page/flame_graph.js workflows/report/page/charts.js)
 
 set_source_files_properties(base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS XPROF_TOOLS_VERSION="${PROJECT_VERSION}")

@@ -2,7 +2,7 @@ add_library(xprof_tools_program STATIC program.cc many_sessions.cc tool_flags.cc
 target_include_directories(xprof_tools_program PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xprof_tools_program PUBLIC xprof_tools_workflows PRIVATE CLI11::CLI11)
 
-foreach(name IN ITEMS tools convert cache batch diff)
+foreach(name IN ITEMS tools convert cache batch report diff)
   add_executable(xprof-${name} xprof_${name}.cc)
   target_link_libraries(xprof-${name} PRIVATE xprof_tools_program)
   link_as_program(xprof-${name})

@@ -16,6 +16,7 @@ struct Flags {
   std::string output_dir;
   std::string max_memory;
   uint64_t top = 0;
+  bool report = false;
   ToolOptions tool;
 };
 
@@ -29,7 +30,7 @@ absl::StatusOr<BatchOptions> ChosenOptions(const Flags& flags, const Context& co
   if (tools.empty()) RETURN_IF_ERROR(CheckRequest(AllTools().front(), convert));
   for (const Tool* tool : tools) RETURN_IF_ERROR(CheckRequest(*tool, convert));
   RETURN_IF_ERROR(CheckOptionsApply(tools, context));
-  return BatchOptions{flags.output_dir, named, convert, context.session_options};
+  return BatchOptions{flags.output_dir, named, convert, context.session_options, flags.report};
 }
 
 absl::Status RunBatchCommand(const Flags& flags, Context& context) {
@@ -53,6 +54,7 @@ absl::Status RunBatchCommand(const Flags& flags, Context& context) {
 Command BatchCommand(Flags& flags) {
   Command command = {
       .examples = Cat("  xprof-batch --output_dir=reports logs/\n"
+                      "  xprof-batch --report --output_dir=reports logs/\n"
                       "  xprof-batch --tools=hlo_stats,roofline --format=csv --max_memory=4G "
                       "--output_dir=reports logs/\n",
                       ToolHelp()),
@@ -61,6 +63,8 @@ Command BatchCommand(Flags& flags) {
                 {"--format", &flags.format, "As for xprof-convert (default: json)", "FORMAT"},
                 {"--output_dir", &flags.output_dir,
                  "Write a folder for each session here, and index.csv", "DIR"},
+                {"--report", &flags.report,
+                 "Also write a report.html for each session, and index.html"},
                 MaxMemoryFlag(flags.max_memory),
                 {"--top", &flags.top, "As for xprof-convert", "N"}},
       .run = [&flags](Context& context) { return RunBatchCommand(flags, context); },

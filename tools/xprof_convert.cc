@@ -1,13 +1,11 @@
 // xprof-convert: gives the answer of one or more tools for a session.
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "base/text.h"
 #include "convert/convert.h"
+#include "output_file.h"
 #include "program.h"
 #include "tool_flags.h"
-#include "write/gzip.h"
 
 namespace xprof_tools {
 namespace {
@@ -33,15 +31,6 @@ absl::StatusOr<std::vector<const Tool*>> ChosenTools(const Flags& flags) {
   return tools;
 }
 
-absl::Status CheckNotAnInput(const Session& session, const std::string& path) {
-  for (size_t host = 0; host < session.host_count(); ++host) {
-    std::error_code ignored;
-    if (!std::filesystem::equivalent(session.host_path(host), path, ignored)) continue;
-    return UsageError(Cat("-o ", path, " would overwrite the capture"));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status RunConvert(const Flags& flags, Context& context) {
   ASSIGN_OR_RETURN(const std::vector<const Tool*> tools, ChosenTools(flags));
   ASSIGN_OR_RETURN(const Format format, FindFormat(flags.format));
@@ -52,13 +41,12 @@ absl::Status RunConvert(const Flags& flags, Context& context) {
   if (!flags.output_dir.empty()) return ConvertToFolder(*session, tools, options, flags.output_dir);
 
   std::unique_ptr<Output> output;
-  if (flags.output.empty() || flags.output == "-") {
+  if (!NamesFile(flags.output)) {
     output = StandardOutput();
     options.width = OutputWidth();
     options.is_for_terminal = isatty(STDOUT_FILENO) != 0;
   } else {
-    RETURN_IF_ERROR(CheckNotAnInput(*session, flags.output));
-    ASSIGN_OR_RETURN(output, CreateFileByName(flags.output, context.workers));
+    ASSIGN_OR_RETURN(output, CreateOutputFile(flags.output, *session));
   }
   RETURN_IF_ERROR(Convert(*session, *tools[0], options, *output));
   return output->Finish();

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "workflows/batch_record.h"
+#include "workflows/batch_report.h"
 
 namespace xprof_tools {
 namespace {
@@ -44,6 +45,7 @@ absl::StatusOr<std::vector<SessionOutcome>> RunBatch(const std::vector<std::stri
   }
   std::vector<SessionOutcome> outcomes = RunSessionJobs(jobs, schedule, workers);
   RETURN_IF_ERROR(WriteBatchIndex(sessions, options.output_dir));
+  RETURN_IF_ERROR(WriteBatchPage(sessions, options));
   return outcomes;
 }
 

@@ -16,6 +16,7 @@ struct BatchOptions {
   std::vector<const Tool*> tools;  // If empty, those of DefaultBatchTools() that a session lists.
   ConvertOptions convert;
   SessionOptions session;
+  bool report = false;  // See workflows/batch_report.h.
 };
 
 struct BatchSession {

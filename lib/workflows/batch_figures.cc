@@ -1,10 +1,10 @@
 #include "workflows/batch_figures.h"
 
+#include "analysis/allocator_names.h"
 #include "analysis/capture_health.h"
 #include "analysis/memory_profile.h"
 #include "analysis/roofline.h"
 #include "base/arithmetic.h"
-#include "base/text.h"
 #include "proto/batch_record.pb.h"
 #include "views/parts/step_table.h"
 
@@ -27,11 +27,6 @@ std::string_view TopOp(const OpTable& table) {
     if (!op->is_idle() && op->self_time_ps > 0) return op->name;
   }
   return {};
-}
-
-bool IsHostAllocator(const std::string& name) {
-  const std::string lower = Lowercase(name);
-  return Contains(lower, "host") || Contains(lower, "cpu");
 }
 
 absl::Status MeasurePeakMemory(ViewInputs& inputs, bool has_device, batch::Figures& figures) {

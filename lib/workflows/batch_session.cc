@@ -10,6 +10,7 @@
 #include "workflows/batch_figures.h"
 #include "workflows/batch_inputs.h"
 #include "workflows/batch_record.h"
+#include "workflows/batch_report.h"
 
 namespace xprof_tools {
 namespace {
@@ -76,9 +77,16 @@ class SessionUpdate {
     if (!hashes_first) record_.set_basis(SessionBasis(captures_, options_.session, workers_));
 
     const std::vector<const Tool*> tools = ToolsToRun();
-    if (tools.empty()) return absl::OkStatus();
+    const bool writes_report = options_.report && Renews({std::string(kReportFile)}, "report");
+    if (tools.empty() && !writes_report) return absl::OkStatus();
     if (had_record_) RETURN_IF_ERROR(Save("the run was stopped before this session was done"));
     RETURN_IF_ERROR(Open());
+    if (writes_report) {
+      const std::string& name = planned_.folder;
+      RETURN_IF_ERROR(WriteBatchReport(plain_session_ ? *plain_session_ : *session_,
+                                       name == "." ? "Report" : name, folder_,
+                                       *record_.mutable_report()));
+    }
     return ConvertToFolder(*session_, tools, options_.convert, folder_);
   }
 
@@ -101,6 +109,7 @@ class SessionUpdate {
       if (IsStream(session_->host_file(host))) return absl::OkStatus();
       files.push_back(session_->host_file(host));
     }
+    plain_session_ = std::move(session_);
     session_ = std::make_unique<HoldingSession>(std::move(files), options, workers_, diagnostics_);
     // First of all, so that each cache entry is built from the very bytes that it names.
     return session_->MergedOpStats().status();
@@ -131,21 +140,26 @@ class SessionUpdate {
     return fs::file_size(Cat(folder_, "/", name), ignored);
   }
 
-  // Also casts doubt on the files that they will write.
+  // Whether these files must be written. If so, it casts doubt on them.
+  bool Renews(const std::vector<std::string>& names, const std::string& recipe) {
+    const auto is_current = [&](const std::string& name) {
+      return outputs_[name].recipe() == recipe && outputs_[name].size() == SizeOnDisk(name);
+    };
+    if (std::all_of(names.begin(), names.end(), is_current)) return false;
+    for (const std::string& name : names) {
+      outputs_[name].Clear();
+      new_recipes_[name] = recipe;
+    }
+    return true;
+  }
+
   std::vector<const Tool*> ToolsToRun() {
     const std::vector<std::string> hosts(record_.hosts().begin(), record_.hosts().end());
     std::vector<const Tool*> tools;
     for (const Tool* tool : WantedTools()) {
-      const std::string recipe = OutputRecipe(*tool, options_.convert);
-      const std::vector<std::string> names = OutputFileNames(*tool, options_.convert, hosts);
-      const auto is_current = [&](const std::string& name) {
-        return outputs_[name].recipe() == recipe && outputs_[name].size() == SizeOnDisk(name);
-      };
-      if (std::all_of(names.begin(), names.end(), is_current)) continue;
-      tools.push_back(tool);
-      for (const std::string& name : names) {
-        outputs_[name].Clear();
-        new_recipes_[name] = recipe;
+      if (Renews(OutputFileNames(*tool, options_.convert, hosts),
+                 OutputRecipe(*tool, options_.convert))) {
+        tools.push_back(tool);
       }
     }
     return tools;
@@ -161,6 +175,7 @@ class SessionUpdate {
       for (const std::string& name : OutputFileNames(*tool, options_.convert, hosts))
         outputs_[name].Clear();
     }
+    if (options_.report) outputs_[std::string(kReportFile)].Clear();
   }
 
   void VouchForNewOutputs() {
@@ -205,6 +220,9 @@ class SessionUpdate {
       outputs_;  // By name. Those without a recipe are in doubt.
   std::map<std::string, std::string> new_recipes_;
   std::unique_ptr<Session> session_;
+  // Beside one that holds its hosts, for the report: its cache entries too must come from the very
+  // bytes that they name.
+  std::unique_ptr<Session> plain_session_;
 };
 
 }  // namespace

@@ -55,6 +55,11 @@ def batch():
 
 
 @pytest.fixture
+def report():
+    return runner("xprof-report")
+
+
+@pytest.fixture
 def answer(convert):
     """A tool's JSON, parsed."""
     return lambda tool, *arguments: strict_json(convert(f"--tool={tool}", *arguments).stdout)

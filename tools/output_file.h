@@ -1,0 +1,25 @@
+// The file that -o names.
+#pragma once
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "convert/session.h"
+#include "write/gzip.h"
+
+namespace xprof_tools {
+
+inline bool NamesFile(const std::string& path) { return !path.empty() && path != "-"; }
+
+// It refuses one of the session's captures.
+inline absl::StatusOr<std::unique_ptr<Output>> CreateOutputFile(const std::string& path,
+                                                                Session& session) {
+  for (size_t host = 0; host < session.host_count(); ++host) {
+    std::error_code ignored;
+    if (!std::filesystem::equivalent(session.host_path(host), path, ignored)) continue;
+    return UsageError(Cat("-o ", path, " would overwrite the capture"));
+  }
+  return CreateFileByName(path, session.workers());
+}
+
+}  // namespace xprof_tools
