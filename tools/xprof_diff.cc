@@ -1,6 +1,7 @@
 // xprof-diff: tells whether a run became slower than another, and where.
 #include <cmath>
 
+#include "output_file.h"
 #include "program.h"
 #include "workflows/diff/comparison_output.h"
 
@@ -11,6 +12,7 @@ struct Flags {
   std::string base;
   std::string next;
   std::string format = "text";
+  std::string output;
   double threshold_percent = 5;
   uint64_t top = 5;
 };
@@ -35,6 +37,12 @@ absl::Status RunDiff(const Flags& flags, Context& context) {
   ASSIGN_OR_RETURN(const auto base, context.OpenSession());
   context.paths = {flags.next};
   ASSIGN_OR_RETURN(const auto next, context.OpenSession());
+  const bool has_file = NamesFile(flags.output);
+  std::unique_ptr<Output> output = StandardOutput();
+  if (has_file) {
+    RETURN_IF_ERROR(CheckNotACapture(flags.output, *base));
+    ASSIGN_OR_RETURN(output, CreateOutputFile(flags.output, *next));
+  }
   ASSIGN_OR_RETURN(const OpStats* base_stats, base->InferredOpStats());
   ASSIGN_OR_RETURN(const OpStats* next_stats, next->InferredOpStats());
 
@@ -44,8 +52,8 @@ absl::Status RunDiff(const Flags& flags, Context& context) {
   RETURN_IF_ERROR(next->CheckDamage());
   context.exit_status = comparison.judgement.verdict == Verdict::kRegression ? 1 : 0;
 
-  const std::unique_ptr<Output> output = StandardOutput();
-  absl::Status status = WriteComparison(comparison, format, flags.top, OutputWidth(), *output);
+  const size_t width = has_file ? 0 : OutputWidth();
+  absl::Status status = WriteComparison(comparison, format, flags.top, width, *output);
   if (status.ok()) status = output->Finish();
   // A gate must not pass because its reader stopped early.
   return absl::IsCancelled(status) ? absl::OkStatus() : status;
@@ -55,7 +63,7 @@ Command DiffCommand(Flags& flags) {
   return {
       .examples =
           "  xprof-diff logs/main logs/branch\n"
-          "  xprof-diff --threshold=2 --format=markdown base.xplane.pb new.xplane.pb > diff.md\n"
+          "  xprof-diff --threshold=2 --format=html -o diff.html base.xplane.pb new.xplane.pb\n"
           "  xprof-diff --format=json logs/main logs/branch | jq '.scopes[0]'\n"
           "\nExit status: 1 for a regression, and 0 for any other verdict.\n",
       .flags =
@@ -65,6 +73,8 @@ Command DiffCommand(Flags& flags) {
                "or - for standard input"},
               {"NEW", &flags.next, "The run to judge, likewise"},
               {"--format", &flags.format, "text (the default), markdown, html or json", "FORMAT"},
+              {"-o,--output", &flags.output, "Write this file, with gzip if its name ends in .gz",
+               "FILE"},
               {"--threshold", &flags.threshold_percent,
                "A step must change by more than this (default: 5)", "PERCENT"},
               {"--top", &flags.top, "Rows of each table in text or markdown (default: 5; 0 is all)",

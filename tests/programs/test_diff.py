@@ -294,7 +294,7 @@ def test_warnings(compare, runs):
         assert "compared with itself" in diff(f"--format={form}", *paths).stdout
 
 
-def test_formats_for_people(runs):
+def test_formats_for_people(runs, tmp_path):
     name = "<img src=x>|\x1b[31m"
     paths = runs(core(MODEL), core([*changed(MODEL, 0, us=60), Op(name, "c", 5)]))
     text = diff(*paths, expect=1).stdout
@@ -309,7 +309,8 @@ def test_formats_for_people(runs):
     markdown = diff("--format=markdown", *paths, expect=1).stdout
     assert "| Step time | 100 us | 125 us | +25.0 us | +25.0% |" in markdown
     assert "`<img`" in markdown
-    page = diff("--format=html", *paths, expect=1).stdout
+    diff("--format=html", "-o", tmp_path / "diff.html", *paths, expect=1)
+    page = (tmp_path / "diff.html").read_text()
     assert "<td>a/mlp</td>" in page
     assert "<img" not in page
 
@@ -333,6 +334,8 @@ def test_exit_statuses(runs):
     for arguments, words in (
         ([base], "BASE NEW"),
         ([base, new, new], "one path too many"),
+        (["-o", base / "h0.xplane.pb", base, new], "overwrite"),
+        (["-o", new / "h0.xplane.pb", base, new], "overwrite"),
         (["-", "-"], "standard input"),
         (["--format=csv", base, new], "text, markdown, html, json"),
         (["--threshold=nan", base, new], "percentage"),
