@@ -20,10 +20,18 @@ namespace fs = std::filesystem;
 // Keeps each host open for the next tool, where a plain session keeps only a lone host.
 class HoldingSession : public Session {
  public:
-  using Session::Session;
+  HoldingSession(std::vector<HostFile> files, const CaptureWatch& captures, SessionOptions options,
+                 Workers& workers, Diagnostics& diagnostics)
+      : Session(std::move(files), std::move(options), workers, diagnostics) {
+    for (size_t i = 0; i < captures.files().size(); ++i) {
+      watched_[captures.files()[i].name] = captures.bytes(i);
+    }
+  }
 
   absl::StatusOr<std::shared_ptr<const Capture>> OpenHost(size_t host) override {
-    if (!held_[host]) {
+    // A cache entry names the file as it is now, so it must not be built from an earlier one.
+    const InputBytes* watched = watched_[host_name(host)];
+    if (!held_[host] || watched == nullptr || watched->HasChanged()) {
       ASSIGN_OR_RETURN(held_[host], Session::OpenHost(host));
     }
     return held_[host];
@@ -31,6 +39,7 @@ class HoldingSession : public Session {
 
  private:
   std::map<size_t, std::shared_ptr<const Capture>> held_;
+  std::map<std::string, const InputBytes*> watched_;  // By host name.
 };
 
 // At every moment the record on disk vouches only for files that are good, so a run that is killed
@@ -110,8 +119,9 @@ class SessionUpdate {
       files.push_back(session_->host_file(host));
     }
     plain_session_ = std::move(session_);
-    session_ = std::make_unique<HoldingSession>(std::move(files), options, workers_, diagnostics_);
-    // First of all, so that each cache entry is built from the very bytes that it names.
+    session_ = std::make_unique<HoldingSession>(std::move(files), captures_, options, workers_,
+                                                diagnostics_);
+    // First of all, so that the cache and the tools share one reading of each host.
     return session_->MergedOpStats().status();
   }
 
