@@ -67,7 +67,11 @@ OpTree::OpTree(const OpStats& stats, OpGrouping grouping, size_t child_limit,
 
 OpNode OpTree::RootWithoutIdle() const {
   OpNode busy = root();
-  std::erase_if(busy.children, [](const OpNode* node) { return node->op && node->op->is_idle(); });
+  const auto is_idle = [](const OpNode* node) { return node->op && node->op->is_idle(); };
+  for (const OpNode* node : busy.children) {
+    if (is_idle(node)) busy.totals.normalized_time_ps -= node->totals.normalized_time_ps;
+  }
+  std::erase_if(busy.children, is_idle);
   busy.child_count = busy.children.size();
   busy.totals.time_ps = stats_.device_ops.op_time_ps;
   return busy;

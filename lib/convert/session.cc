@@ -108,6 +108,12 @@ absl::StatusOr<const OpStats*> Session::InferredOpStats() { return Merge(/*is_in
 absl::StatusOr<const OpStats*> Session::Merge(bool is_inferred) {
   std::optional<OpStats>& merged = is_inferred ? inferred_stats_ : stats_;
   if (merged) return &*merged;
+  for (const double peak : {options_.peak_flops_per_second, options_.peak_bytes_per_second}) {
+    if (peak == 0 || peak >= 1e6) continue;
+    diagnostics_.Add(Severity::kWarning, "small_peak",
+                     Cat("a peak of ", SixDigits(peak),
+                         " is very low. Peaks are in FLOP/s and bytes/s, such as 918e12."));
+  }
   OpStatsMerger merger;
   for (size_t host = 0; host < hosts_.size(); ++host) {
     ASSIGN_OR_RETURN(OpStats stats, HostOpStats(host, is_inferred));

@@ -150,7 +150,8 @@ absl::StatusOr<Result> MemoryProfileView(ViewInputs& inputs, const ViewRequest& 
   ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(request.host));
   ASSIGN_OR_RETURN(MemoryProfile built, BuildMemoryProfile(*capture, inputs.workers()));
   if (built.allocators.empty() && inputs.infers()) {
-    AddStaticMemory(StoredModules(*capture), inputs.workers(), built);
+    ASSIGN_OR_RETURN(const OpStats* stats, inputs.InferredOpStats());
+    AddStaticMemory(*capture, stats->device_ops, inputs.workers(), built);
     inputs.diagnostics().Add(
         Severity::kNote, "static_memory",
         Cat(capture->path, ": no allocator reported its use",

@@ -76,6 +76,7 @@ void Tell(const OpStats& stats, DocumentSink& sink) {
   }
   sink.EndList();
   sink.Text("deviceType", stats.device.type);
+  if (stats.is_inferred()) sink.Boolean("inferred", true);
   sink.EndObject();
 }
 
@@ -104,6 +105,7 @@ Table Rows(const OpStats& stats) {
       table.Add({Bottleneck(activities_ps)});
     }
   }
+  MarkInferred(stats, table);
   return table;
 }
 

@@ -119,6 +119,8 @@ def test_kernels_of_a_command_buffer(answer, tmp_path):
     assert records(answer("hlo_stats", path)) == []
     table = answer("hlo_stats", "--infer", "--strict", path)
     assert columns(table, *OP_TIMES) == [("gemm_fusion.1", 2, 30, 30), ("unattributed", 2, 7, 7)]
+    kernel = columns(answer("kernel_stats", "--infer", path), "kernel_name", "op_name")[0]
+    assert kernel == ("gemm_fusion_1", "jit(f)/mlp/dot_general")
     assert pick(answer("scopes", path), "scope", "flops") == [
         ("mlp", 2 * DOT_FLOPS),
         ("(no scope)", None),
@@ -151,6 +153,20 @@ def test_custom_calls_and_loops_on_a_tpu(answer, tmp_path):
         ("opaque", None, None, 20),
         ("loop", 0, 0, 0),
     ]
+
+
+def test_utilisation_counts_nested_time_once(answer, tmp_path):
+    plane = tpu_plane()
+    ops = plane.line("XLA Ops").add(plane.op("while", "while"), 0, 50 * US)
+    ops.add(plane.op("dot", "convolution", flops=2 * 10**9), 0, 50 * US)
+    ops.add(plane.op("add", "loop fusion"), 70 * US, 30 * US)
+    path = write(tmp_path / "a.xplane.pb", plane)
+    # At its peak the core does 1e8 FLOPs a microsecond. It works for 80 us of 100.
+    profile = answer("op_profile", "--infer", path)
+    assert profile["byProgram"]["metrics"]["flops"] == pytest.approx(0.2)
+    assert profile["byProgramExcludeIdle"]["metrics"]["flops"] == pytest.approx(0.25)
+    overview = answer("overview_page", "--infer", path)[0]["p"]
+    assert overview["flop_rate_utilization_relative_to_roofline"] == "20.0%"
 
 
 def test_peaks_are_overridden_after_the_cache(answer, looping):
@@ -209,3 +225,11 @@ def test_inferred_results_are_entries_of_their_own(convert, cache, jax_hosts):
     cache("warm", "--infer", host)
     assert cache("status", host).stdout.startswith("missing")
     assert cache("status", "--infer", host).stdout.startswith("fresh")
+
+
+def test_a_batch_renews_its_output_under_infer(batch, looping, tmp_path):
+    out = tmp_path / "out"
+    for flags, row_count in (((), 0), (("--infer",), 4), ((), 0)):
+        batch("--tools=hlo_stats", "--format=jsonl", f"--output_dir={out}", *flags, looping)
+        (written,) = out.rglob("hlo_stats.jsonl")
+        assert len(written.read_text().splitlines()) == row_count

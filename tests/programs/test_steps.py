@@ -5,7 +5,7 @@ from answers import csv_records
 from captures import LAUNCH, gpu_plane, tpu_with_steps
 from conftest import copy_session
 from programs import Cpu, in_a_row, pick, tpu_running
-from xspace import US, Plane, Ref, tpu_plane, write
+from xspace import US, Plane, tpu_plane, write
 
 PARTS = "compute_ms", "collective_ms", "exposed_collective_ms", "input_ms", "idle_ms"
 
@@ -140,6 +140,26 @@ def test_a_core_that_marks_each_program_as_a_step(steps):
     assert pick(steps(plane), "duration_ms", "inferred") == [(130, True)] * 3
 
 
+def test_a_tpus_steps_whose_markers_the_capture_cut(steps):
+    host, plane = Cpu(), tpu_plane()
+    marks, modules, ops = map(plane.line, ("Steps", "XLA Modules", "XLA Ops"))
+    op = plane.op("fusion", "loop fusion")
+    for run in range(4):
+        begin = 100 * (run + 1)
+        marks.add(str(run), begin * US, 100 * US)
+        modules.add("m(1)", (begin + 5) * US, 90 * US, _ct=12, _c=run + 1)
+        ops.add(op, (begin + 5) * US, 90 * US)
+        if run in (1, 2):
+            host.step(40 + run, begin - 5, 10)
+            host.span("Enqueue", begin - 4, 1, _pt=12, _p=run + 1)
+    assert pick(steps(plane, host.plane), "step", "compute_ms", "incomplete") == [
+        (40, 90, True),
+        (41, 90, False),
+        (42, 90, False),
+        (43, 90, True),
+    ]
+
+
 def test_a_tpus_asynchronous_collective_is_partly_hidden(answer, tmp_path):
     plane = tpu_plane()
     plane.line("Steps").add("0", 0, 100 * US)
@@ -206,13 +226,26 @@ def test_a_gpus_step_lasts_until_its_kernels_end(steps):
     assert pick(rows, *PARTS) == [(60, 40, 20, 0, 20)] * 2
 
 
-def test_steps_from_the_order_of_kernels(steps):
+def test_tensorflows_calls_are_a_gpus_steps(steps):
+    host, gpu = Plane("/host:CPU"), gpu_plane()
+    thread, stream = host.line("python"), gpu.line("Stream #1")
+    for number, name in enumerate(("MemcpyH2D", "gemm") * 2, 1):
+        thread.add("FunctionRun", 100 * number * US, 8 * US, _r=1, id=number)
+        thread.add("launch", (100 * number + 1) * US, US, correlation_id=number)
+        stream.add(name, (100 * number + 5) * US, 50 * US, correlation_id=number)
+    assert pick(steps(host, gpu), "start_ms", "duration_ms") == [(205, 50), (405, 50)]
+
+
+@pytest.mark.parametrize("stat", ["tf_op", "level 0", "no_op"])
+def test_steps_from_the_order_of_kernels(answer, steps, tmp_path, stat):
     gpu = gpu_plane()
     stream = gpu.line("Stream #1")
     lengths = {"embed": 4, "gemm": 19, "relu": 4, "loss": 9}
     for name, begin, length in in_a_row("embed gemm relu gemm relu loss . " * 4, lengths):
-        stream.add(name, begin * US, length * US, kernel_details=Ref(LAUNCH), tf_op=f"{name}:Op")
+        stream.add(name, begin * US, length * US, {stat: f"model/{name}:Op"}, kernel_details=LAUNCH)
     assert pick(steps(gpu), "duration_ms", "compute_ms") == [(85, 59)] * 4
+    scopes = pick(answer("scopes", tmp_path / "a.xplane.pb"), "scope", "ms_per_step")
+    assert scopes == [("(no scope)" if stat == "no_op" else "model", 59)]
 
 
 def test_steps_of_tensorflow_without_markers(steps):

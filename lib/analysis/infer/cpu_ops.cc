@@ -19,6 +19,9 @@ struct OpKey {
   bool is_held = false;    // or the other way round.
 };
 
+// By program id and type of event.
+using OpNumbers = absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint32_t>;
+
 struct OpEnd {
   uint64_t link;
   uint64_t end_ps;
@@ -27,6 +30,8 @@ struct OpEnd {
 class ThreadOps {
  public:
   void Read(const PlaneTimeline& host, const Track& track, const std::vector<bool>& is_end) {
+    runs.reserve(track.size());
+    devices.reserve(track.size());
     for (size_t row = 0; row < track.size(); ++row) {
       const Span span = track.events.span(row);
       const uint32_t type = track.events.type[row];
@@ -87,7 +92,7 @@ class ThreadOps {
     unended.pop_back();
   }
 
-  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint32_t> numbers_;
+  OpNumbers numbers_;
   std::vector<std::pair<Span, uint32_t>> open_;
 };
 
@@ -128,22 +133,9 @@ bool HasInnerRuns(const hlo::Instruction& instruction,
          });
 }
 
-}  // namespace
-
-OpRuns ReadCpuOps(const PlaneTimeline& host, ModuleLibrary& modules, Workers& workers,
-                  std::map<uint64_t, std::string>& program_names) {
-  OpRuns runs;
-  if (!host.plane->Names(StatKey::kHloOp)) return runs;
-  for (uint32_t type = 0; type < host.type_count(); ++type) {
-    runs.is_op_type.push_back(host.Type(type).name.starts_with(kEndPrefix));
-  }
-  std::vector<ThreadOps> threads(host.tracks.size());
-  workers.ForEach(threads.size(), [&](size_t i) {
-    if (!IsDerivedLine(host.tracks[i].line.id))
-      threads[i].Read(host, host.tracks[i], runs.is_op_type);
-  });
-  JoinOtherEnds(threads);
-
+OpNumbers AddOps(const PlaneTimeline& host, const std::vector<ThreadOps>& threads,
+                 ModuleLibrary& modules, std::map<uint64_t, std::string>& program_names,
+                 OpRuns& runs) {
   std::map<std::pair<uint64_t, uint32_t>, OpKey> keys;
   for (const ThreadOps& thread : threads) {
     for (const OpKey& key : thread.keys) {
@@ -152,7 +144,7 @@ OpRuns ReadCpuOps(const PlaneTimeline& host, ModuleLibrary& modules, Workers& wo
       merged.is_held |= key.is_held;
     }
   }
-  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint32_t> ops;
+  OpNumbers ops;
   absl::flat_hash_set<const hlo::Instruction*> recorded;
   std::vector<const hlo::Instruction*> instructions;
   for (const auto& [id, key] : keys) {
@@ -171,17 +163,45 @@ OpRuns ReadCpuOps(const PlaneTimeline& host, ModuleLibrary& modules, Workers& wo
       runs.uses[op].kind = OpUse::kContainer;
     }
   }
+  return ops;
+}
 
+void GatherByDevice(std::vector<ThreadOps> threads, const OpNumbers& ops, OpRuns& runs) {
+  std::map<int32_t, size_t> counts;
+  for (const ThreadOps& thread : threads) {
+    for (const int32_t device : thread.devices) ++counts[device];
+  }
   std::map<int32_t, Column<OpRun>> devices;
+  for (const auto& [device, count] : counts) devices[device].reserve(count);
   for (ThreadOps& thread : threads) {
     std::vector<uint32_t> op_of_key;
-    for (const OpKey& key : thread.keys) op_of_key.push_back(ops[{key.program_id, key.type}]);
+    for (const OpKey& key : thread.keys) op_of_key.push_back(ops.at({key.program_id, key.type}));
     for (size_t i = 0; i < thread.runs.size(); ++i) {
       devices[thread.devices[i]].emplace_back(thread.runs[i]).op = op_of_key[thread.runs[i].op];
     }
     thread = {};
   }
   for (auto& [ordinal, device] : devices) runs.devices.push_back(std::move(device));
+}
+
+}  // namespace
+
+OpRuns ReadCpuOps(const PlaneTimeline& host, ModuleLibrary& modules, Workers& workers,
+                  std::map<uint64_t, std::string>& program_names) {
+  OpRuns runs;
+  if (!host.plane->Names(StatKey::kHloOp)) return runs;
+  for (uint32_t type = 0; type < host.type_count(); ++type) {
+    runs.is_op_type.push_back(host.Type(type).name.starts_with(kEndPrefix));
+  }
+  std::vector<ThreadOps> threads(host.tracks.size());
+  workers.ForEach(threads.size(), [&](size_t i) {
+    if (!IsDerivedLine(host.tracks[i].line.id))
+      threads[i].Read(host, host.tracks[i], runs.is_op_type);
+  });
+  JoinOtherEnds(threads);
+
+  const OpNumbers ops = AddOps(host, threads, modules, program_names, runs);
+  GatherByDevice(std::move(threads), ops, runs);
   runs.Finish(workers);
   return runs;
 }

@@ -13,6 +13,8 @@
 namespace xprof_tools {
 namespace {
 
+constexpr std::string_view kUnattributed = "unattributed";
+
 // The kernel of "fusion.1" is "fusion_1", and on AMD's GPUs "fusion_1.kd".
 std::string KernelName(std::string_view name) {
   if (name.ends_with(".kd")) name.remove_suffix(3);
@@ -20,6 +22,13 @@ std::string KernelName(std::string_view name) {
   std::ranges::replace_if(kernel, std::not_fn(absl::ascii_isalnum), '_');
   return kernel;
 }
+
+bool IsCopy(std::string_view name) {
+  return StartsWithIgnoringCase(name, "Memcpy") || StartsWithIgnoringCase(name, "Memset");
+}
+
+// TensorFlow once gave a kernel's op as the outermost level of its annotations.
+constexpr std::string_view kOldFrameworkOpStat = "level 0";
 
 // All that an op is told from. Many kernels share one.
 struct KernelKey {
@@ -41,11 +50,19 @@ struct GpuKernels {
       return texts.try_emplace(stat.text(), ~texts.size()).first->second;
     };
     absl::flat_hash_map<std::tuple<uint32_t, uint64_t, uint64_t, uint64_t>, uint32_t> numbers;
+    const auto& names = plane.plane->stat_names;
+    const size_t old_stat =
+        std::ranges::find(names, kOldFrameworkOpStat, &StatName::text) - names.begin();
     for (const Track& track : plane.tracks) {
       if (IsDerivedLine(track.line.id)) continue;
       stream_starts.push_back(runs.size());
       for (size_t row = 0; row < track.size(); ++row) {
-        const GpuEvent event(plane.Stats(track, row));
+        GpuEvent event(plane.Stats(track, row));
+        if (old_stat < names.size() && event.framework_op.text().empty()) {
+          for (const Stat& stat : plane.Stats(track, row)) {
+            if (stat.name_index == old_stat) event.framework_op = stat;
+          }
+        }
         const uint32_t type = track.events.type[row];
         const auto [entry, is_new] = numbers.try_emplace(
             {type, event.program_id.value_or(0), id_of(event.hlo_ops), id_of(event.framework_op)},
@@ -74,36 +91,12 @@ class Attribution {
     const bool is_tensorflow_op =
         !event.is_xla_op() && !framework_op.empty() && !framework_op.starts_with("XlaModule");
     if (const Found found = is_tensorflow_op ? Found() : ByName(kernel); found.instruction) {
-      return Of(found, event);
+      const uint32_t op = Of(found, event);
+      std::optional<uint32_t>& only = runs_.op_of_kernel.try_emplace(kernel.name, op).first->second;
+      if (only != op) only.reset();
+      return op;
     }
-
-    OpMetrics op;
-    op.is_cost_unknown = true;
-    OpUse use;
-    const FrameworkOp copy = FrameworkOp::Parse(kernel.name);
-    if (copy.kind == FrameworkOp::kHostToDeviceCopy) use.kind = OpUse::kInput;
-    if (is_tensorflow_op) {
-      const FrameworkOp parsed = FrameworkOp::Parse(framework_op);
-      op.name = runs_.texts.Keep(Cat(parsed.name, "/", kernel.name));
-      op.category = parsed.type.empty() ? "unknown" : parsed.type;
-      op.framework_op = framework_op;
-    } else if (copy.kind >= FrameworkOp::kHostToDeviceCopy) {
-      op.name = op.category = copy.type;
-    } else if (StartsWithIgnoringCase(kernel.name, "nccl")) {
-      op.name = kernel.name.substr(0, kernel.name.find('('));
-      op.category = kUnattributed;
-    } else if (named == nullptr && event.program_id && !event.innermost_hlo_op().empty() &&
-               !event.innermost_hlo_op().starts_with("command_buffer")) {
-      // The HLO is missing, but the kernel names its op.
-      op.program_id = *event.program_id;
-      op.name = event.innermost_hlo_op();
-      op.category = "unknown";
-    } else {
-      op.name = op.category = kUnattributed;
-    }
-    const auto [entry, is_new] = others_.try_emplace({op.program_id, op.name});
-    if (is_new) entry->second = runs_.Add(op, use);
-    return entry->second;
+    return OpWithoutHlo(kernel, is_tensorflow_op, named != nullptr);
   }
 
  private:
@@ -112,6 +105,38 @@ class Attribution {
     uint64_t program_id = 0;
   };
   using Fusions = absl::flat_hash_map<std::string, const hlo::Instruction*>;
+
+  uint32_t OpWithoutHlo(const KernelKey& kernel, bool is_tensorflow_op, bool is_of_call) {
+    const GpuEvent& event = kernel.event;
+    const std::string_view framework_op = event.framework_op.text();
+    OpMetrics op;
+    op.is_cost_unknown = true;
+    OpUse use;
+    if (IsCopy(kernel.name)) {
+      op.name = op.category = kernel.name;
+      if (Contains(kernel.name, "H2D") || Contains(kernel.name, "HToD")) use.kind = OpUse::kInput;
+    } else if (is_tensorflow_op) {
+      const FrameworkOp parsed = FrameworkOp::Parse(framework_op);
+      op.name = runs_.texts.Keep(Cat(parsed.name, "/", kernel.name));
+      op.category = parsed.type.empty() ? "unknown" : parsed.type;
+      op.framework_op = framework_op;
+    } else if (StartsWithIgnoringCase(kernel.name, "nccl")) {
+      op.name = kernel.name.substr(0, kernel.name.find('('));
+      op.category = kUnattributed;
+    } else if (!is_of_call && event.program_id && !event.innermost_hlo_op().empty() &&
+               !event.innermost_hlo_op().starts_with("command_buffer")) {
+      // The HLO is missing, but the kernel names its op.
+      op.program_id = *event.program_id;
+      op.name = event.innermost_hlo_op();
+      op.category = "unknown";
+    } else {
+      op.name = op.category = kUnattributed;
+      use.kernel_name = kernel.name;
+    }
+    const auto [entry, is_new] = others_.try_emplace({op.program_id, op.name, use.kernel_name});
+    if (is_new) entry->second = runs_.Add(op, use);
+    return entry->second;
+  }
 
   const hlo::Instruction* FindFusion(uint64_t program_id, const std::string& kernel_name) {
     const auto [entry, is_new] = fusions_.try_emplace(program_id);
@@ -161,7 +186,7 @@ class Attribution {
   OpRuns& runs_;
   std::map<uint64_t, Fusions> fusions_;
   absl::flat_hash_map<const hlo::Instruction*, uint32_t> instructions_;
-  std::map<std::pair<uint64_t, std::string_view>, uint32_t> others_;
+  std::map<std::tuple<uint64_t, std::string_view, std::string_view>, uint32_t> others_;
 };
 
 }  // namespace
@@ -196,6 +221,31 @@ OpRuns ReadGpuOps(const Timeline& timeline, ModuleLibrary& modules, Workers& wor
   }
   runs.Finish(workers);
   return runs;
+}
+
+std::map<int32_t, Span> WorkByGroup(const OpRuns& runs) {
+  std::vector<bool> is_copy;
+  is_copy.reserve(runs.ops.size());
+  for (const OpMetrics& op : runs.ops) is_copy.push_back(IsCopy(op.category));
+  std::map<int32_t, std::vector<Span>> by_device;
+  for (size_t device = 0; device < runs.devices.size(); ++device) {
+    auto last = by_device.end();
+    for (const OpRun& run : runs.devices[device]) {
+      if (run.group == kNoGroup || is_copy[run.op]) continue;
+      if (last == by_device.end() || last->first != run.group) {
+        last = by_device.try_emplace(run.group, runs.devices.size()).first;
+      }
+      last->second[device].Cover(run.span);
+    }
+  }
+  std::map<int32_t, Span> work;
+  for (const auto& [group, spans] : by_device) {
+    const Span longest = std::ranges::max(spans, {}, &Span::duration_ps);
+    for (const Span span : spans) {
+      if (span.Overlaps(longest)) work[group].Cover(span);
+    }
+  }
+  return work;
 }
 
 }  // namespace xprof_tools

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/framework_op.h"
 #include "analysis/infer/memory_peaks.h"
 #include "analysis/infer/op_runs.h"
 #include "analysis/infer/tpu_details.h"
@@ -49,35 +50,14 @@ void AddToHostOps(const OpTable& sums, OpStats& stats) {
   for (OpMetrics& op : stats.host_ops.ops) op.is_cost_unknown = !op.is_idle();
 }
 
-std::map<int32_t, Span> WorkByGroup(const OpRuns& runs) {
-  std::map<int32_t, Span> work;
-  for (const Column<OpRun>& device : runs.devices) {
-    auto last = work.end();
-    for (const OpRun& run : device) {
-      if (run.group == kNoGroup) continue;
-      if (last == work.end() || last->first != run.group) last = work.try_emplace(run.group).first;
-      last->second.Cover(run.span);
-    }
+// For the kernels that XProf gives no op.
+void NameKernelsOps(const OpRuns& runs, OpStats& stats) {
+  for (KernelMetrics& kernel : stats.kernels) {
+    const auto* op = FindOrNull(runs.op_of_kernel, kernel.name);
+    if (op == nullptr || !*op || !(kernel.op_name.empty() || kernel.op_name == "XlaModule"))
+      continue;
+    kernel.op_name = stats.texts.Keep(FrameworkOp::Parse(runs.ops[**op].framework_op).name);
   }
-  return work;
-}
-
-// TensorFlow's runtime makes a group of each call of a function, and of each round of a loop.
-std::vector<StepMarker> MarkersOfGroups(const OpRuns& runs, const std::map<int32_t, Span>& work) {
-  std::vector<bool> computes;
-  for (const OpMetrics& op : runs.ops) computes.push_back(!op.category.starts_with("Memcpy"));
-  absl::flat_hash_set<int32_t> groups;
-  for (const Column<OpRun>& device : runs.devices) {
-    for (const OpRun& run : device) {
-      if (computes[run.op] && runs.uses[run.op].kind != OpUse::kInput) groups.insert(run.group);
-    }
-  }
-  std::vector<StepMarker> markers;
-  for (const auto& [group, span] : work) {
-    if (groups.contains(group)) markers.push_back({span, std::ssize(markers), group});
-  }
-  std::ranges::stable_sort(markers, std::less(), &StepMarker::span);
-  return markers;
 }
 
 class Inference {
@@ -103,11 +83,7 @@ class Inference {
       stats_.device.hardware == Hardware::kGpu ? AddGpus() : AddCpu();
     }
     AddHostSpans();
-    std::set<uint64_t> program_ids;
-    for (const OpMetrics& op : stats_.device_ops.ops) {
-      if (!op.is_idle()) program_ids.insert(op.program_id);
-    }
-    details_.memory = FindMemoryPeaks(timeline_, program_ids, workers_);
+    details_.memory = FindMemoryPeaks(timeline_, stats_.device_ops, workers_);
     for (Diagnostic& damage : modules_.Damage()) stats_.diagnostics.push_back(std::move(damage));
     if (!step_event_.empty() && details_.steps.empty()) {
       stats_.diagnostics.push_back(
@@ -133,8 +109,15 @@ class Inference {
     AddGpuStats(timeline_, workers_, stats_);
     std::erase_if(stats_.diagnostics, [](auto& each) { return each.name == "kernels_not_joined"; });
     stats_.device_ops = {};
+    NameKernelsOps(runs, stats_);
     std::map<int32_t, Span> work = WorkByGroup(runs);
-    if (events_.markers.empty() && !work.empty()) events_.markers = MarkersOfGroups(runs, work);
+    // TensorFlow makes a group of each call of a function, and of each round of a loop.
+    if (events_.markers.empty()) {
+      for (const auto& [group, span] : work) {
+        events_.markers.push_back({span, std::ssize(events_.markers), group});
+      }
+      std::ranges::stable_sort(events_.markers, std::less(), &StepMarker::span);
+    }
     OpMerger(stats_.device_ops, stats_.texts).Add(SumWithSteps(runs, std::move(work)));
     if (stats_.steps.empty() || details_.are_steps_inferred || !step_event_.empty()) {
       ReplaceSteps(details_, stats_);

@@ -45,7 +45,10 @@ void FindCutRuns(const OpRuns& runs, const Column<OpRun>& device,
 
 Launches OpsAsLaunches(const OpRuns& runs, const Column<OpRun>& device) {
   Launches launches;
-  for (const OpMetrics& op : runs.ops) launches.names.push_back(op.name);
+  for (size_t op = 0; op < runs.ops.size(); ++op) {
+    const std::string_view kernel_name = runs.uses[op].kernel_name;
+    launches.names.push_back(kernel_name.empty() ? runs.ops[op].name : kernel_name);
+  }
   for (const OpRun& run : device) {
     if (runs.uses[run.op].kind == OpUse::kContainer) continue;
     launches.all.push_back({run.span, run.op, run.group, 1});

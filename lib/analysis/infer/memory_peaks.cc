@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/modules.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "hlo/memory_plan.h"
@@ -57,8 +58,16 @@ MemoryPeak PeakOf(std::string_view name, const AllocatorProfile& allocator) {
 
 }  // namespace
 
-void AddStaticMemory(const std::vector<StoredModule>& modules, Workers& workers,
+void AddStaticMemory(const Capture& capture, const OpTable& ops, Workers& workers,
                      MemoryProfile& profile) {
+  absl::flat_hash_set<uint64_t> program_ids;
+  for (const OpMetrics& op : ops.ops) {
+    if (!op.is_idle()) program_ids.insert(op.program_id);
+  }
+  std::vector<StoredModule> modules = StoredModules(capture);
+  std::erase_if(modules, [&](const StoredModule& module) {
+    return !program_ids.empty() && !program_ids.contains(module.program_id);
+  });
   using Plan = absl::StatusOr<hlo::MemoryPlan>;
   workers.Pipeline<Plan>(
       modules.size(),
@@ -72,15 +81,9 @@ void AddStaticMemory(const std::vector<StoredModule>& modules, Workers& workers,
       });
 }
 
-std::vector<MemoryPeak> FindMemoryPeaks(Timeline& timeline, const std::set<uint64_t>& program_ids,
-                                        Workers& workers) {
+std::vector<MemoryPeak> FindMemoryPeaks(Timeline& timeline, const OpTable& ops, Workers& workers) {
   MemoryProfile profile = BuildMemoryProfile(timeline);
-  if (profile.allocators.empty()) {
-    std::vector<StoredModule> modules = StoredModules(*timeline.capture);
-    std::erase_if(modules,
-                  [&](const auto& each) { return !program_ids.contains(each.program_id); });
-    AddStaticMemory(modules, workers, profile);
-  }
+  if (profile.allocators.empty()) AddStaticMemory(*timeline.capture, ops, workers, profile);
   std::vector<MemoryPeak> peaks;
   peaks.reserve(profile.allocators.size());
   for (const auto& [name, allocator] : profile.allocators) peaks.push_back(PeakOf(name, allocator));

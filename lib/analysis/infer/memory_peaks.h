@@ -1,22 +1,20 @@
 // How much memory a host's devices needed.
 #pragma once
 
-#include <cstdint>
-#include <set>
 #include <vector>
 
 #include "analysis/infer/host_details.h"
 #include "analysis/memory_profile.h"
-#include "analysis/modules.h"
+#include "analysis/op_stats/op_metrics.h"
 
 namespace xprof_tools {
 
-// Adds the buffer assignment of each module that has one, as the allocator "NAME(ID), static".
-void AddStaticMemory(const std::vector<StoredModule>& modules, Workers& workers,
+// Adds the buffer assignment of each program that has one, as the allocator "NAME(ID), static". The
+// HLO of a capture is of all programs, so only those with any of `ops` count, if there are any.
+void AddStaticMemory(const Capture& capture, const OpTable& ops, Workers& workers,
                      MemoryProfile& profile);
 
-// Of the allocators, or where none reported, of those programs' buffer assignments.
-std::vector<MemoryPeak> FindMemoryPeaks(Timeline& timeline, const std::set<uint64_t>& program_ids,
-                                        Workers& workers);
+// Of the allocators, or where none reported, of the static memory.
+std::vector<MemoryPeak> FindMemoryPeaks(Timeline& timeline, const OpTable& ops, Workers& workers);
 
 }  // namespace xprof_tools

@@ -69,28 +69,34 @@ struct Activity {
   SpanSet containers;
 
   Activity(const Column<OpRun>& runs, const std::vector<OpUse>& uses) {
+    compute.Reserve(runs.size());
     SpanSet* const sets[] = {&compute, &collectives, &input, &containers};
     for (const OpRun& run : runs) sets[uses[run.op].kind]->Add(run.span);
   }
 };
 
-// Each instant goes to the first of: compute, a collective, a loop's own work, and input.
+// Each instant goes to the first of: compute, a collective, the device's input, a loop's own work,
+// and the host's input. Returns the device's idle time.
 uint64_t AddParts(const Activity& device, const SpanSet& host_input,
                   std::vector<StepRecord>& steps) {
-  const SpanSet with_collectives = device.compute.With(device.collectives);
-  const SpanSet with_copies = with_collectives.With(device.input);
-  const SpanSet busy = with_copies.With(device.containers);
-  const SpanSet with_input = busy.With(host_input);
+  const SpanSet exposed = device.collectives.Without(device.compute);
+  const SpanSet input = device.input.Without(device.compute).Without(exposed);
+  const SpanSet loops = device.containers.Without(device.compute).Without(exposed).Without(input);
+  const SpanSet waits =
+      host_input.Without(device.compute).Without(exposed).Without(input).Without(loops);
   for (StepRecord& step : steps) {
-    const uint64_t compute_ps = device.compute.OverlapPs(step.span);
-    const uint64_t exposed_ps = with_collectives.OverlapPs(step.span) - compute_ps;
-    const uint64_t loops_ps = busy.OverlapPs(step.span) - with_copies.OverlapPs(step.span);
-    step.compute_ps += compute_ps + loops_ps;
+    step.compute_ps += device.compute.OverlapPs(step.span) + loops.OverlapPs(step.span);
     step.collective_ps += device.collectives.OverlapPs(step.span);
-    step.exposed_collective_ps += exposed_ps;
-    step.input_ps += with_input.OverlapPs(step.span) - compute_ps - exposed_ps - loops_ps;
+    step.exposed_collective_ps += exposed.OverlapPs(step.span);
+    step.input_ps += input.OverlapPs(step.span) + waits.OverlapPs(step.span);
   }
-  return busy.Extent().duration_ps - busy.TotalPs();
+  Span extent;
+  uint64_t busy_ps = 0;
+  for (const SpanSet* part : {&device.compute, &exposed, &input, &loops}) {
+    extent.Cover(part->Extent());
+    busy_ps += part->TotalPs();
+  }
+  return extent.duration_ps - busy_ps;
 }
 
 }  // namespace

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <map>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "analysis/infer/step_choice.h"
@@ -31,6 +33,8 @@ struct OpUse {
   Kind kind = kCompute;
   bool is_of_program = false;
   bool runs_once = false;  // In each run of its program.
+  // Unattributed kernels are an op for each name, until merging makes one row of them.
+  std::string_view kernel_name;
 };
 
 struct OpRuns {
@@ -38,6 +42,8 @@ struct OpRuns {
   std::vector<OpUse> uses;     // By op.
   std::vector<Column<OpRun>> devices;
   std::vector<bool> is_op_type;  // By the type of a host event.
+  // For the kernels whose op was found by their name. Nothing if it differs between programs.
+  TextMap<std::optional<uint32_t>> op_of_kernel;
   TextPool texts;
 
   uint32_t Add(const OpMetrics& op, OpUse use);
@@ -63,7 +69,8 @@ OpRuns ReadTensorFlowOps(const PlaneTimeline& host, Workers& workers);
 // Every kernel and copy of every GPU.
 OpRuns ReadGpuOps(const Timeline& timeline, ModuleLibrary& modules, Workers& workers);
 
-// The row of the kernels that belong to no known op.
-inline constexpr std::string_view kUnattributed = "unattributed";
+// From each group's first kernel to its last. Copies do not count, nor does a GPU whose part in the
+// group lies wholly apart from the longest.
+std::map<int32_t, Span> WorkByGroup(const OpRuns& runs);
 
 }  // namespace xprof_tools

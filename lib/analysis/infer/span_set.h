@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/column.h"
 #include "model/span.h"
 
 namespace xprof_tools {
@@ -28,17 +29,20 @@ class SpanSet {
     }
   }
 
-  SpanSet With(const SpanSet& other) const {
-    SpanSet both;
-    auto next = other.pieces_.begin();
+  void Reserve(size_t spans) { pieces_.reserve(spans); }
+
+  SpanSet Without(const SpanSet& other) const {
+    SpanSet rest;
     for (const Piece& piece : pieces_) {
-      for (; next != other.pieces_.end() && next->begin_ps < piece.begin_ps; ++next) {
-        both.Add(next->span());
+      uint64_t begin_ps = piece.begin_ps;
+      auto next = std::ranges::upper_bound(other.pieces_, begin_ps, {}, &Piece::end_ps);
+      for (; next != other.pieces_.end() && next->begin_ps < piece.end_ps; ++next) {
+        rest.Add(Span::Between(begin_ps, next->begin_ps));
+        begin_ps = next->end_ps;
       }
-      both.Add(piece.span());
+      rest.Add(Span::Between(begin_ps, piece.end_ps));
     }
-    for (; next != other.pieces_.end(); ++next) both.Add(next->span());
-    return both;
+    return rest;
   }
 
   bool empty() const { return pieces_.empty(); }
@@ -56,8 +60,6 @@ class SpanSet {
     uint64_t begin_ps;
     uint64_t end_ps;
     uint64_t earlier_ps;  // Of the pieces before it.
-
-    Span span() const { return Span::Between(begin_ps, end_ps); }
   };
 
   uint64_t BeforePs(uint64_t time_ps) const {
@@ -68,7 +70,7 @@ class SpanSet {
     return last.earlier_ps + std::min(time_ps, last.end_ps) - last.begin_ps;
   }
 
-  std::vector<Piece> pieces_;
+  Column<Piece> pieces_;
 };
 
 }  // namespace xprof_tools

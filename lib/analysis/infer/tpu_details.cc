@@ -114,7 +114,7 @@ void AddParts(const CoreDetails& details, const SpanSet& in_flight, const SpanSe
     programs.push_back(modules->events.span(row));
   }
   const SpanSet running(std::move(programs));
-  const SpanSet with_input = running.With(host_input);
+  const SpanSet waits = running.empty() ? SpanSet() : host_input.Without(running);
   for (size_t i = 0; i < steps.size(); ++i) {
     StepRecord& step = steps[i];
     const auto& parts_ps = details.parts_ps[i];
@@ -122,9 +122,7 @@ void AddParts(const CoreDetails& details, const SpanSet& in_flight, const SpanSe
     step.exposed_collective_ps += parts_ps[CoreDetails::kCollective];
     step.collective_ps +=
         std::max(parts_ps[CoreDetails::kCollective], in_flight.OverlapPs(step.span));
-    step.input_ps += parts_ps[CoreDetails::kInput];
-    if (!running.empty())
-      step.input_ps += with_input.OverlapPs(step.span) - running.OverlapPs(step.span);
+    step.input_ps += parts_ps[CoreDetails::kInput] + waits.OverlapPs(step.span);
   }
 }
 
@@ -150,8 +148,16 @@ std::map<size_t, OpCost> AddToOps(const std::deque<CoreDetails>& cores, OpTable&
   return costs;
 }
 
-void CorrectCost(const OpCost* of_events, ModuleLibrary& modules, OpMetrics& op) {
-  if (op.self_time_ps < op.time_ps && MayHaveInnerOps(op.category)) op.cost = {};
+// Utilisation is over the sum of normalized times, which is then to hold each instant once.
+void CorrectNesting(OpMetrics& op) {
+  if (op.is_idle()) op.normalized_time_ps = op.time_ps;
+  if (op.self_time_ps == op.time_ps || !MayHaveInnerOps(op.category)) return;
+  op.cost = {};
+  op.normalized_time_ps =
+      ToUnsigned(static_cast<double>(op.normalized_time_ps) * Ratio(op.self_time_ps, op.time_ps));
+}
+
+void CorrectCustomCall(const OpCost* of_events, ModuleLibrary& modules, OpMetrics& op) {
   if (op.category != "custom-call") return;
   if (of_events != nullptr) {
     if (of_events->bytes > 0) op.cost = *of_events;
@@ -218,7 +224,8 @@ absl::Status AddInferredTpuStats(Timeline& timeline, const HostEvents& host,
   const std::map<size_t, OpCost> costs = AddToOps(cores, stats.device_ops);
   for (size_t row = 0; row < stats.device_ops.ops.size(); ++row) {
     OpMetrics& op = stats.device_ops.ops[row];
-    CorrectCost(FindOrNull(costs, row), modules, op);
+    CorrectNesting(op);
+    CorrectCustomCall(FindOrNull(costs, row), modules, op);
     if (!CollectiveKind(op).empty()) collectives.Add(op, op.self_time_ps, op.self_time_ps);
   }
   details.collectives = std::move(collectives).Finish();

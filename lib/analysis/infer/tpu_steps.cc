@@ -5,6 +5,7 @@
 
 #include "analysis/infer/step_choice.h"
 #include "analysis/timeline/tpu_groups.h"
+#include "base/arithmetic.h"
 #include "base/text.h"
 
 namespace xprof_tools {
@@ -12,7 +13,7 @@ namespace {
 
 struct CoreStepSpan {
   Span span;
-  uint64_t device_duration_ps = 0;
+  Span device_span;
   int32_t place = 0;
 };
 
@@ -39,35 +40,43 @@ void ReplaceSteps(const std::vector<CoreStepSpan>& steps, PlaneTimeline& core) {
   core.is_regrouped = true;
   Track& track = core.tracks.emplace_back();
   track.line.name = kStepsLine;
-  for (const auto& [span, device_duration_ps, place] : steps) {
+  for (const auto& [span, device_span, place] : steps) {
     track.events.type.push_back(0);
     track.events.begin_ps.push_back(span.begin_ps);
     // An op belongs to the first step that it touches, so neighbours must not touch.
     track.events.duration_ps.push_back(std::max<uint64_t>(span.duration_ps, 1) - 1);
-    track.events.device_span.push_back({span.begin_ps, device_duration_ps});
+    track.events.device_span.push_back(device_span);
     track.groups.push_back(place);
   }
 }
 
 // The steps that the cores recorded, joined by their groups.
 class RecordedSteps {
+  enum Kind { kEarly, kGrouped, kUngrouped, kLate };
+  using Key = std::pair<Kind, int64_t>;  // With its group, its row, or its distance from the rest.
+
  public:
   absl::Status Read(const Timeline& timeline, const PlaneTimeline& core, Workers& workers) {
     const Track* track = GroupingTrack(core);
     if (track == nullptr || !IsStepsLine(track->line.name)) return absl::OkStatus();
-    // Grouping dropped the steps that began before the host's recording.
+    // Grouping dropped the steps whose markers began before the capture, or ended after it.
     const auto line = std::ranges::find(core.plane->lines, track->line.name, &Line::name);
     ASSIGN_OR_RETURN(Track all,
                      ReadTrack(*timeline.capture, *core.plane, *line, Clocks::kBoth, workers));
-    const auto early =
-        static_cast<int64_t>(std::ranges::count_if(all.events.begin_ps, [&](uint64_t begin_ps) {
-          return begin_ps < track->events.begin_ps[0];
-        }));
-    for (int64_t row = 0; row < early; ++row) Add(core, all, row, row - early - 1);
-    for (size_t row = 0; row < track->size(); ++row) {
+    all.SortByTime();
+    const auto first_from = [&](uint64_t time_ps) -> int64_t {
+      return std::ranges::lower_bound(all.events.begin_ps, time_ps) - all.events.begin_ps.begin();
+    };
+    const int64_t early = first_from(track->events.begin_ps[0]);
+    const Span last = track->events.span(track->size() - 1);
+    const int64_t late = first_from(std::max(last.end_ps(), last.begin_ps + 1));
+    for (int64_t row = 0; row < early; ++row) Add(core, all, row, {kEarly, row - early});
+    for (int64_t row = 0; row < static_cast<int64_t>(track->size()); ++row) {
       const int32_t group = track->groups[row];
-      Add(core, *track, row,
-          group != kNoGroup ? group : (int64_t{1} << 32) + std::ssize(of_core_[&core]));
+      Add(core, *track, row, group != kNoGroup ? Key{kGrouped, group} : Key{kUngrouped, row});
+    }
+    for (int64_t row = late; row < static_cast<int64_t>(all.size()); ++row) {
+      Add(core, all, row, {kLate, row - late + 1});
     }
     return absl::OkStatus();
   }
@@ -76,21 +85,30 @@ class RecordedSteps {
 
   // Each step lasts as long as on its slowest core.
   std::vector<StepRecord> Install(Timeline& timeline, const HostEvents& host) {
-    std::vector<std::pair<int64_t, Step*>> order;
-    order.reserve(by_key_.size());
-    for (auto& [key, step] : by_key_) order.emplace_back(key, &step);
+    std::vector<std::pair<Key, Step*>> order;
+    size_t most_cores = 0;
+    for (auto& [key, step] : by_key_) {
+      order.emplace_back(key, &step);
+      most_cores = std::max(most_cores, step.core_count);
+    }
     std::ranges::stable_sort(order, std::less(),
                              [](const auto& each) { return each.second->span; });
-    std::map<int64_t, int64_t> numbers;
-    for (const StepMarker& marker : host.markers) numbers[marker.group] = marker.number;
+    std::map<Key, int64_t> numbers;
+    for (const StepMarker& marker : host.markers) numbers[{kGrouped, marker.group}] = marker.number;
 
     std::vector<StepRecord> steps;
     for (const auto& [key, step] : order) {
       step->place = static_cast<int32_t>(steps.size());
-      const int64_t* marked = FindOrNull(numbers, key);
-      steps.push_back({.number = marked != nullptr ? *marked : step->number.value_or(step->place),
+      const auto [kind, index] = key;
+      const bool is_cut = kind == kEarly || kind == kLate;
+      if (const int64_t* marked = FindOrNull(numbers, key)) step->number = *marked;
+      if (is_cut && !host.markers.empty()) {
+        step->number = WrappingAdd(
+            (kind == kEarly ? host.markers.front() : host.markers.back()).number, index);
+      }
+      steps.push_back({.number = step->number.value_or(step->place),
                        .span = step->span,
-                       .is_incomplete = key < 0 || step->core_count < tensor_core_count_});
+                       .is_incomplete = is_cut || step->core_count < most_cores});
     }
     for (PlaneTimeline& core : timeline.planes) {
       if (!core.is_tpu) continue;
@@ -110,23 +128,20 @@ class RecordedSteps {
     int32_t place = 0;
   };
 
-  void Add(const PlaneTimeline& core, const Track& track, size_t row, int64_t key) {
+  void Add(const PlaneTimeline& core, const Track& track, size_t row, Key key) {
     const Span span = track.events.span(row);
-    const uint64_t duration_ps = track.events.device_span[row].duration_ps;
-    auto& own = of_core_[&core];
-    tensor_core_count_ += own.empty() && core.tensor_core;
-    own.emplace_back(key, CoreStepSpan{span, duration_ps});
+    const Span device_span = track.events.device_span[row];
+    of_core_[&core].emplace_back(key, CoreStepSpan{span, device_span});
     Step& step = by_key_[key];
     if (!core.tensor_core && step.core_count > 0) return;
     step.core_count += core.tensor_core.has_value();
     step.number = ParseNumber<int64_t>(AfterLast(core.Type(track.events.type[row]).name, " "));
     step.span = {step.span.unset() ? span.begin_ps : std::min(step.span.begin_ps, span.begin_ps),
-                 std::max(step.span.duration_ps, duration_ps)};
+                 std::max(step.span.duration_ps, device_span.duration_ps)};
   }
 
-  std::map<int64_t, Step> by_key_;
-  std::map<const PlaneTimeline*, std::vector<std::pair<int64_t, CoreStepSpan>>> of_core_;
-  size_t tensor_core_count_ = 0;
+  std::map<Key, Step> by_key_;
+  std::map<const PlaneTimeline*, std::vector<std::pair<Key, CoreStepSpan>>> of_core_;
 };
 
 // Cores run a little apart. A boundary within a program moves to the program's nearer end.
@@ -142,12 +157,17 @@ void InstallByTime(const std::vector<StepRecord>& steps, Timeline& timeline) {
   for (PlaneTimeline& core : timeline.planes) {
     if (!core.is_tpu) continue;
     const Launches launches = LaunchesOf(core);
+    const Track* modules = FindTrack(core, kModulesLine);
+    const uint64_t device_lead_ps = launches.all.empty() ? 0
+                                                         : modules->events.device_span[0].begin_ps -
+                                                               modules->events.begin_ps[0];
     std::vector<CoreStepSpan> spans;
     for (size_t i = 0; core.tensor_core && i < steps.size(); ++i) {
       const Span span = steps[i].span;
       spans.push_back(
           {Span::Between(Snapped(span.begin_ps, launches), Snapped(span.end_ps(), launches)),
-           span.duration_ps, static_cast<int32_t>(i)});
+           {span.begin_ps + device_lead_ps, span.duration_ps},
+           static_cast<int32_t>(i)});
     }
     ReplaceSteps(spans, core);
   }
