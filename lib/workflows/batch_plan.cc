@@ -8,6 +8,7 @@
 #include "proto/batch_record.pb.h"
 #include "workflows/batch.h"
 #include "workflows/batch_record.h"
+#include "workflows/batch_report.h"
 #include "workflows/capture_watch.h"
 
 namespace xprof_tools {
@@ -24,8 +25,9 @@ fs::path WholePath(const std::string& path) {
 bool IsReserved(const std::string& name) {
   const auto tools = AllTools();
   return name == ".." || name == kRecordsFolder || name == "index.csv" || name == "index.html" ||
-         std::any_of(tools.begin(), tools.end(),
-                     [&](const Tool& tool) { return name.starts_with(Cat(tool.name, ".")); });
+         name == kReportFile || std::any_of(tools.begin(), tools.end(), [&](const Tool& tool) {
+           return name.starts_with(Cat(tool.name, "."));
+         });
 }
 
 std::vector<std::string> SafeNames(const fs::path& path) {

@@ -92,8 +92,7 @@ class SessionUpdate {
     RETURN_IF_ERROR(Open());
     if (writes_report) {
       const std::string& name = planned_.folder;
-      RETURN_IF_ERROR(WriteBatchReport(plain_session_ ? *plain_session_ : *session_,
-                                       name == "." ? "Report" : name, folder_,
+      RETURN_IF_ERROR(WriteBatchReport(*session_, name == "." ? "Report" : name, folder_,
                                        *record_.mutable_report()));
     }
     return ConvertToFolder(*session_, tools, options_.convert, folder_);
@@ -118,7 +117,6 @@ class SessionUpdate {
       if (IsStream(session_->host_file(host))) return absl::OkStatus();
       files.push_back(session_->host_file(host));
     }
-    plain_session_ = std::move(session_);
     session_ = std::make_unique<HoldingSession>(std::move(files), captures_, options, workers_,
                                                 diagnostics_);
     // First of all, so that the cache and the tools share one reading of each host.
@@ -230,9 +228,6 @@ class SessionUpdate {
       outputs_;  // By name. Those without a recipe are in doubt.
   std::map<std::string, std::string> new_recipes_;
   std::unique_ptr<Session> session_;
-  // Beside one that holds its hosts, for the report: its cache entries too must come from the very
-  // bytes that they name.
-  std::unique_ptr<Session> plain_session_;
 };
 
 }  // namespace

@@ -299,11 +299,12 @@ def test_sessions_given_directly_get_their_own_names(run, logs, out):
 
 
 def test_a_session_cannot_take_the_name_of_an_output(run, logs, out):
-    for name in ("index.csv", "b/hlo_stats.json"):
+    for name in ("index.csv", "b/hlo_stats.json", "b/report.html"):
         write(logs / name / "h.xplane.pb", tpu_with_ops(name))
     run("--tools=hlo_stats", logs)
     assert op_names(out / "_index.csv/hlo_stats.json") == ["index.csv"]
     assert op_names(out / "b/_hlo_stats.json/hlo_stats.json") == ["b/hlo_stats.json"]
+    assert op_names(out / "b/_report.html/hlo_stats.json") == ["b/report.html"]
 
 
 def test_a_link_out_of_the_tree_stays_inside_the_output(run, logs, tmp_path, out):

@@ -149,6 +149,17 @@ def test_ops_without_steps_have_shares_only(facts, tmp_path):
     assert shares == {"idle": pytest.approx(60), "hot_op": pytest.approx(30), "no_steps": None}
 
 
+def test_ops_of_one_name_are_told_apart_by_their_programs(report, tmp_path):
+    cpu = Cpu()
+    cpu.op("dot.1", 0, 30, program="jit_train")
+    cpu.op("dot.1", 40, 10, program="jit_eval")
+    lines = report(write(tmp_path / "a.xplane.pb", cpu.plane)).stdout.splitlines()
+    assert [line.split()[:3] for line in lines[-2:]] == [
+        ["dot.1", "jit_train(1)", "75.0%"],
+        ["dot.1", "jit_eval(2)", "25.0%"],
+    ]
+
+
 def test_peaks_can_be_given(facts, jax_hosts):
     assert facts(jax_hosts)["roofline"]["flop_utilization_percent"] is None
     roofline = facts("--peak_flops=1e11", "--peak_bandwidth=1e10", jax_hosts)["roofline"]

@@ -17,7 +17,7 @@ constexpr double kLeastLead = 0.03;
 constexpr double kLeastLeadOfWait = 0.1;
 // Fewer steps than this cannot tell a small lead from noise.
 constexpr size_t kEnoughSteps = 4;
-constexpr double kLeastLeadInFewSteps = 0.2;
+constexpr double kLeastLeadInFewSteps = 0.1;
 constexpr double kStandardErrors = 3;
 
 // A host's exposed time in collectives, over its whole steps.

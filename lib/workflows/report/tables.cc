@@ -1,6 +1,7 @@
 #include "workflows/report/tables.h"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/op_stats/op_stats.h"
 #include "base/arithmetic.h"
@@ -153,7 +154,10 @@ Table OpsTable(const Report& report, size_t top, Audience audience) {
   const bool adds_scope = std::ranges::any_of(ops, [](const OpFigures& each) {
     return !each.scope.empty() && !Contains(each.op->name, "/");
   });
+  std::set<std::string_view> names;
+  for (const OpFigures& each : ops) names.insert(each.op->name);
   Rows rows("Top ops", {{"name", kText, "", "Op"},
+                        {"program", kText, "", names.size() < ops.size() ? "Program" : ""},
                         {"scope", kText, "", adds_scope ? "Scope" : ""},
                         {"ms_per_step", kMilliseconds, "", "Per step"},
                         {"share_percent", kPercent, "", "Of op time"},
@@ -164,12 +168,15 @@ Table OpsTable(const Report& report, size_t top, Audience audience) {
                         {"gflops_per_s", kGigaflopsPerSecond},
                         {"flops_per_byte", kNumber},
                         {"source", kText}});
-  // For what has no place on the roofline.
+  // For what does not apply to an op, such as the roofline to a collective.
   const Cell blank = audience == Audience::kPeople ? Cell("") : Cell();
   for (const OpFigures& figures : ops) {
     const OpMetrics& op = *figures.op;
     const bool has_source = !op.source_file.empty() && op.source_line > 0;
-    rows.Add({op.name, figures.scope, CellOf(figures.ms_per_step), 100 * figures.share,
+    const std::string* program = FindOrNull(report.stats->program_names, op.program_id);
+    rows.Add({op.name,
+              program != nullptr ? rows.table.Keep(Cat(*program, "(", op.program_id, ")")) : blank,
+              figures.scope, CellOf(figures.ms_per_step), 100 * figures.share,
               figures.is_compute ? CellOf(figures.roofline_share, 100) : blank,
               figures.bound_by.empty() ? blank : figures.bound_by, op.category,
               CellOf(figures.calls_per_step), CellOf(figures.gigaflops_per_second),

@@ -131,7 +131,7 @@ function addMemory(allocators) {
       callback: showBytes,
       stepSize: 2 ** Math.max(0, Math.ceil(Math.log2(highest / 6))),
     };
-    const x = axis(showPlace, { type: "linear", beginAtZero: false, bounds: "data", title });
+    const x = axis(showPlace, { type: "linear", beginAtZero: false, title });
     const pointRadius = samples.length > 1 ? 0 : 3;
     return {
       type: "line",
@@ -168,7 +168,7 @@ function addRuns(allRuns) {
   };
   addChart("run_times", "Step time", runs.length > 0 ? [{ name: "" }] : [], () => ({
     type: "line",
-    data: { labels: runs.map(({ session }) => shorten(session, 24)), datasets },
+    data: { labels: runs.map(({ session }) => shorten(session.replace("plugins/profile/", ""), 30)), datasets },
     options: {
       scales: { x: { offset: true, grid: { display: false } }, y: axis(showMs) },
       interaction: { mode: "index", intersect: false },
