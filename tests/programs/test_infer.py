@@ -128,10 +128,11 @@ def test_kernels_of_a_command_buffer(answer, tmp_path):
 
 
 def test_an_op_of_several_kernels_costs_once(answer, tmp_path):
-    kernels = [(name, 5, {"hlo_op": "dot", "program_id": 1}) for name in ("pack", "gemm") * 2]
+    kernels = [(name, 5, {"hlo_op": "dot", "program_id": 1}) for name in ("pack", "gemm") * 3]
     modules = metadata_plane({"m(1)": module("m", [instruction("dot", "dot", "a/dot")])})
     path = write(tmp_path / "a.xplane.pb", gpu_with_kernels(*kernels), modules)
-    assert pick(answer("scopes", path), "time_ms", "flops") == [(20, 2 * DOT_FLOPS)]
+    assert pick(answer("scopes", path), "time_ms", "flops") == [(30, 3 * DOT_FLOPS)]
+    assert pick(answer("steps", path), "duration_ms", "incomplete") == [(200, False)] * 3
 
 
 def test_custom_calls_and_loops_on_a_tpu(answer, tmp_path):

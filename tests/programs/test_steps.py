@@ -248,6 +248,17 @@ def test_steps_from_the_order_of_kernels(answer, steps, tmp_path, stat):
     assert scopes == [("(no scope)" if stat == "no_op" else "model", 59)]
 
 
+def test_steps_come_from_the_gpu_that_works_most(steps):
+    copier, worker = gpu_plane(), gpu_plane()
+    worker.name = "/device:GPU:1"
+    copies, kernels = copier.line("Stream #1"), worker.line("Stream #1")
+    for begin in range(100, 400, 100):
+        kernels.add("gemm", begin * US, 60 * US, kernel_details=LAUNCH)
+        for offset in range(70, 90, 4):
+            copies.add("CopyDeviceToDevice", (begin + offset) * US, US)
+    assert pick(steps(copier, worker), "duration_ms") == [(100,)] * 3
+
+
 def test_steps_of_tensorflow_without_markers(steps):
     cpu = Cpu()
     for begin in range(100, 400, 100):

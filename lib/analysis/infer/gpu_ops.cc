@@ -24,7 +24,8 @@ std::string KernelName(std::string_view name) {
 }
 
 bool IsCopy(std::string_view name) {
-  return StartsWithIgnoringCase(name, "Memcpy") || StartsWithIgnoringCase(name, "Memset");
+  return StartsWithIgnoringCase(name, "Memcpy") || StartsWithIgnoringCase(name, "Memset") ||
+         name.starts_with("CopyDeviceTo") || name.starts_with("CopyHostTo");
 }
 
 // TensorFlow once gave a kernel's op as the outermost level of its annotations.
@@ -114,7 +115,10 @@ class Attribution {
     OpUse use;
     if (IsCopy(kernel.name)) {
       op.name = op.category = kernel.name;
-      if (Contains(kernel.name, "H2D") || Contains(kernel.name, "HToD")) use.kind = OpUse::kInput;
+      if (Contains(kernel.name, "H2D") || Contains(kernel.name, "HToD") ||
+          Contains(kernel.name, "HostToDevice")) {
+        use.kind = OpUse::kInput;
+      }
     } else if (is_tensorflow_op) {
       const FrameworkOp parsed = FrameworkOp::Parse(framework_op);
       op.name = runs_.texts.Keep(Cat(parsed.name, "/", kernel.name));

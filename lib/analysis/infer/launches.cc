@@ -28,7 +28,7 @@ void FindCutRuns(const OpRuns& runs, const Column<OpRun>& device,
   std::vector<bool> has_run(runs.ops.size());
   for (size_t i = 0; i < device.size(); ++i) {
     const OpRun& run = device[i];
-    if (!runs.uses[run.op].runs_once || run.launch_id != 0) continue;
+    if (!runs.uses[run.op].runs_once || run.continues || run.launch_id != 0) continue;
     ProgramState& program = programs[program_of_op[run.op]];
     if (program.has_recurred) continue;
     const uint64_t wait_ps =
@@ -41,6 +41,20 @@ void FindCutRuns(const OpRuns& runs, const Column<OpRun>& device,
     program.has_recurred = has_run[run.op];
     has_run[run.op] = true;
   }
+}
+
+struct Work {
+  uint64_t all_ps = 0;
+  uint64_t of_programs_ps = 0;
+};
+
+Work WorkOf(const OpRuns& runs, const Column<OpRun>& device) {
+  Work work;
+  for (const OpRun& run : device) {
+    work.all_ps += run.self_time_ps;
+    work.of_programs_ps += runs.uses[run.op].is_of_program ? run.self_time_ps : 0;
+  }
+  return work;
 }
 
 Launches OpsAsLaunches(const OpRuns& runs, const Column<OpRun>& device) {
@@ -60,11 +74,10 @@ Launches OpsAsLaunches(const OpRuns& runs, const Column<OpRun>& device) {
 
 Launches FindLaunches(const OpRuns& runs, const std::map<uint64_t, std::string>& program_names) {
   if (runs.devices.empty()) return {};
-  const Column<OpRun>& device = *std::ranges::max_element(runs.devices, {}, &Column<OpRun>::size);
-  const auto is_of_program = [&](const OpRun& run) { return runs.uses[run.op].is_of_program; };
-  if (2 * std::ranges::count_if(device, is_of_program) < std::ssize(device)) {
-    return OpsAsLaunches(runs, device);
-  }
+  const Column<OpRun>& device = *std::ranges::max_element(
+      runs.devices, {}, [&](const Column<OpRun>& each) { return WorkOf(runs, each).all_ps; });
+  const Work work = WorkOf(runs, device);
+  if (work.of_programs_ps <= work.all_ps / 2) return OpsAsLaunches(runs, device);
 
   Launches launches;
   std::map<uint64_t, uint32_t> numbers;
@@ -81,7 +94,7 @@ Launches FindLaunches(const OpRuns& runs, const std::map<uint64_t, std::string>&
   std::vector<size_t> last_launch(runs.ops.size(), SIZE_MAX);
   for (size_t i = 0; i < device.size(); ++i) {
     const OpRun& run = device[i];
-    if (!is_of_program(run)) continue;
+    if (!runs.uses[run.op].is_of_program) continue;
     ProgramState& program = programs[program_of_op[run.op]];
     const bool recurs =
         runs.uses[run.op].runs_once && !run.continues && last_launch[run.op] == program.launch;

@@ -53,7 +53,7 @@ struct OpRuns {
   void Finish(Workers& workers);
 };
 
-// Of the device with the most runs: its programs, or if they are not most of its work, its ops.
+// Of the device that works most: its programs, or if they are not most of its work, its ops.
 Launches FindLaunches(const OpRuns& runs, const std::map<uint64_t, std::string>& program_names);
 
 // Fills in the parts of `details.steps` and the collectives. The table's texts are those of `runs`.
