@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 // Clearing a huge page takes about as long as faulting in this much in small ones.
-constexpr size_t kLeastBulkBytes = size_t{512} << 10;
+constexpr size_t kLeastBulkBytes = size_t{1} << 20;
 
 size_t WholeHugePages(size_t bytes) { return (bytes + kHugePageBytes - 1) & ~(kHugePageBytes - 1); }
 

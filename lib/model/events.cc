@@ -96,7 +96,7 @@ void Extend(const Column<T>& more, double growth, Column<T>& all) {
   const size_t size = all.size() + more.size();
   // Room that is never written costs no memory, while growing would copy.
   if (size > all.capacity())
-    all.reserve(growth > 1 ? static_cast<size_t>(size * growth * 1.5) : size);
+    all.reserve(growth > 1 ? static_cast<size_t>(size * growth * 1.3) : size);
   all.resize(size);
   std::copy(more.begin(), more.end(), all.end() - std::ssize(more));
 }

@@ -140,6 +140,12 @@ void StatList::Advance() {
 
 std::optional<Stat> StatList::Find(StatKey key) {
   for (std::string_view message; NextMessage(message);) {
+    // In the usual encoding the name comes first, and the value can be skipped.
+    const char* at = message.data() + 1;
+    if (message.size() > 2 && message[0] == kStatNameId) {
+      const uint32_t index = plane_.stat_name_index.Find(wire::ReadSmallPaddedVarint(at));
+      if (plane_.stat_names[index].key != key) continue;
+    }
     Decode(message);
     if (stat_.key == key) return stat_;
   }

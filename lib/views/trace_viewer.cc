@@ -63,6 +63,25 @@ std::vector<ShownPlane> ShownPlanes(Timeline& timeline, bool is_streaming_format
   return shown;
 }
 
+// The first plane, and as many more as take little memory. Deriving a plane's lines takes one
+// thread.
+std::deque<absl::StatusOr<TracePlane>> LoadSome(const Timeline& timeline,
+                                                std::span<const ShownPlane> planes,
+                                                Workers& workers) {
+  constexpr size_t kMostEncodedBytes = size_t{6} << 20;
+  size_t count = 0;
+  size_t bytes = 0;
+  while (count < planes.size() &&
+         (bytes += planes[count].plane->plane->encoded.size()) <= kMostEncodedBytes) {
+    ++count;
+  }
+  std::deque<absl::StatusOr<TracePlane>> loaded(std::max<size_t>(count, 1));
+  workers.ForEach(loaded.size(), [&](size_t i) {
+    loaded[i] = TracePlane::Load(timeline, *planes[i].plane, workers);
+  });
+  return loaded;
+}
+
 class TraceRun {
  public:
   TraceRun(ViewInputs& inputs, TraceFilter filter, bool is_streaming_format, TraceSink& sink)
@@ -106,8 +125,13 @@ class TraceRun {
       processes.clear();
       return absl::OkStatus();
     };
-    for (const auto& [id, plane] : ShownPlanes(timeline, is_streaming_format_)) {
-      ASSIGN_OR_RETURN(TracePlane loaded, TracePlane::Load(timeline, *plane, workers));
+    const std::vector<ShownPlane> shown = ShownPlanes(timeline, is_streaming_format_);
+    std::deque<absl::StatusOr<TracePlane>> ready;
+    for (size_t i = 0; i < shown.size(); ++i) {
+      const auto [id, plane] = shown[i];
+      if (ready.empty()) ready = LoadSome(timeline, std::span(shown).subspan(i), workers);
+      ASSIGN_OR_RETURN(TracePlane loaded, std::move(ready.front()));
+      ready.pop_front();
       if (is_streaming_format_ && loaded.tracks().empty()) continue;
       processes.emplace_back(id, std::move(loaded), is_streaming_format_);
       if (is_streaming_format_) Summarize(processes.back());

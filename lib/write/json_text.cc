@@ -1,5 +1,6 @@
 #include "write/json_text.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -7,6 +8,14 @@
 
 namespace xprof_tools {
 namespace {
+
+// The digits of each number, a byte each, the first one lowest.
+constexpr auto kThreeDigits = [] {
+  std::array<uint32_t, 1000> digits{};
+  for (uint32_t i = 0; i < digits.size(); ++i)
+    digits[i] = i / 100 | i / 10 % 10 << 8 | i % 10 << 16;
+  return digits;
+}();
 
 bool IsPlain(char letter) {
   return letter >= 0x20 && letter < 0x7f && letter != '"' && letter != '\\';
@@ -78,14 +87,13 @@ void JsonText::Microseconds(uint64_t ps) {
   // From here on a double has gaps, and XProf's value is the one that its division gives.
   if (ps >> 53 != 0) return Number(static_cast<double>(ps) / 1e6);
   Whole(ps / 1'000'000);
-  auto fraction = static_cast<uint32_t>(ps % 1'000'000);
-  char* start = Room(8);
-  start[0] = '.';
-  for (int digit = 6; digit > 0; --digit, fraction /= 10) {
-    start[digit] = static_cast<char>('0' + fraction % 10);
-  }
-  size_t length = 7;
-  while (length > 2 && start[length - 1] == '0') --length;
+  const auto fraction = static_cast<uint32_t>(ps % 1'000'000);
+  const uint64_t digits = kThreeDigits[fraction / 1000] | uint64_t{kThreeDigits[fraction % 1000]}
+                                                              << 24;
+  const uint64_t text = '.' | (digits | 0x303030303030U) << 8;
+  std::memcpy(Room(sizeof text), &text, sizeof text);
+  // Without the zeros at the end, but with one digit at least.
+  const size_t length = 1 + (std::bit_width(digits | 1) + 7) / 8;
   size_ += length;
 }
 

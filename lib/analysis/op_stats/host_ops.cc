@@ -1,6 +1,7 @@
 #include "analysis/op_stats/host_ops.h"
 
 #include <algorithm>
+#include <numeric>
 #include <queue>
 
 #include "analysis/framework_op.h"
@@ -87,14 +88,25 @@ class ThreadOps {
                         [&] { return AddOp(name, category->text(), id->integer()); });
       }
     }
+    RecentType& recent = recent_types_[type % recent_types_.size()];
+    if (recent.type == type) return recent.op;
     const FrameworkOp& op = ops_by_type_[type];
-    if (op.kind == FrameworkOp::kUnknown) return kNoOp;
-    return Memoized(by_type_, type, [&] { return AddOp(op.name, op.type); });
+    recent = {type, op.kind == FrameworkOp::kUnknown ? kNoOp : Memoized(by_type_, type, [&] {
+                return AddOp(op.name, op.type);
+              })};
+    return recent.op;
+  }
+
+  void PrefetchStats(size_t row) const {
+    if (!track_.events.Has(row, kHasFrameworkOp)) return;
+    for (int line = 0; line < 3; ++line) __builtin_prefetch(track_.events.event(row) + 64 * line);
   }
 
   void FindCalls() {
     PageSweeper pages(*timeline_.capture);
+    calls_.reserve(track_.size());
     for (size_t row = 0; row < track_.size(); ++row) {
+      PrefetchStats(std::min(row + 16, track_.size() - 1));
       const Span span = track_.events.span(row);
       if (const uint32_t op = OpOfEvent(row); op != kNoOp) {
         calls_.push_back({span, op, timeline_.IsEager(plane_, track_, row)});
@@ -138,6 +150,11 @@ class ThreadOps {
     last_enqueue_ = call.span;
   }
 
+  struct RecentType {
+    uint32_t type = UINT32_MAX;
+    uint32_t op = kNoOp;
+  };
+
   struct OpenCall {
     uint32_t call;
     uint64_t children_ps;
@@ -149,6 +166,7 @@ class ThreadOps {
   const Track& track_;
   OpTable table_;
   absl::flat_hash_map<uint32_t, uint32_t> by_type_;
+  std::array<RecentType, 4096> recent_types_;  // Spares most of the hashing.
   absl::flat_hash_map<uint64_t, uint32_t> by_stage_;
   TextMap<uint32_t> by_name_;
   Column<Call> calls_;
@@ -161,18 +179,26 @@ class ThreadOps {
 void AddHostOps(Timeline& timeline, Workers& workers, OpStats& stats) {
   const PlaneTimeline* host = timeline.Find(kHostPlane);
   if (host == nullptr) return;
-  std::vector<FrameworkOp> ops_by_type;
-  ops_by_type.reserve(host->type_count());
-  for (uint32_t type = 0; type < host->type_count(); ++type) {
-    ops_by_type.push_back(FrameworkOp::Parse(host->Type(type).name));
-  }
+  constexpr size_t kTypesPerTask = 1024;
+  std::vector<FrameworkOp> ops_by_type(host->type_count());
+  workers.ForEach(ops_by_type.size() / kTypesPerTask + 1, [&](size_t task) {
+    const size_t end = std::min(ops_by_type.size(), (task + 1) * kTypesPerTask);
+    for (size_t type = task * kTypesPerTask; type < end; ++type) {
+      ops_by_type[type] = FrameworkOp::Parse(host->Type(type).name);
+    }
+  });
 
   struct ThreadSums {
     OpTable ops;
     std::array<uint64_t, kTotals> totals{};
   };
   std::vector<ThreadSums> threads(host->tracks.size());
-  workers.ForEach(threads.size(), [&](size_t i) {
+  // Longest first, so that the threads finish together.
+  std::vector<size_t> order(threads.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](size_t i) { return host->tracks[i].size(); });
+  workers.ForEach(threads.size(), [&](size_t place) {
+    const size_t i = order[place];
     threads[i].ops =
         ThreadOps(timeline, *host, ops_by_type, host->tracks[i]).Sum(threads[i].totals);
   });

@@ -57,9 +57,16 @@ void OpMerger::Add(const OpTable& other) {
 
 void OpMerger::AddOps(const std::vector<OpMetrics>& ops, std::vector<OpMetrics>& into,
                       Index& index) {
+  size_t row = 0;
   for (const OpMetrics& op : ops) {
-    const size_t* known = FindOrNull(index, std::pair(op.program_id, op.name));
-    OpMetrics& merged = known != nullptr ? into[*known] : into.emplace_back();
+    // Cores and hosts mostly run the same ops in the same order, which spares the hashing.
+    if (row >= into.size() || into[row].program_id != op.program_id || into[row].name != op.name) {
+      const size_t* known = FindOrNull(index, std::pair(op.program_id, op.name));
+      row = known != nullptr ? *known : into.size();
+    }
+    const bool is_new = row == into.size();
+    OpMetrics& merged = is_new ? into.emplace_back() : into[row];
+    ++row;
     if (merged.source_file.empty() && merged.source_line == 0) merged.source_line = op.source_line;
     if (merged.core_type == CoreType::kUnknown) merged.core_type = op.core_type;
     const auto texts = OpMetrics::Texts(op);
@@ -67,7 +74,7 @@ void OpMerger::AddOps(const std::vector<OpMetrics>& ops, std::vector<OpMetrics>&
     for (size_t i = 0; i < texts.size(); ++i) {
       if (merged_texts[i]->empty()) *merged_texts[i] = texts_.Keep(*texts[i]);
     }
-    if (known == nullptr) {
+    if (is_new) {
       merged.program_id = op.program_id;
       index.emplace(std::pair(op.program_id, merged.name), into.size() - 1);
     }

@@ -23,7 +23,7 @@ struct Extent {
   Span span() const { return begin_ps > end_ps ? Span() : Span::Between(begin_ps, end_ps); }
 };
 
-const char* DetailsOf(const EventColumns& events, size_t row) {
+[[gnu::always_inline]] inline const char* DetailsOf(const EventColumns& events, size_t row) {
   return events.Has(row, kHasOpDetails) ? events.event(row) : nullptr;
 }
 
@@ -41,17 +41,11 @@ class CoreScan {
   // False if the ops are out of order, or the line cannot be streamed.
   bool StreamOps(const Line& line, Workers& workers) {
     GroupFinder groups(timeline_, plane_, line);
-    Span previous{0, UINT64_MAX};
-    const bool whole = StreamEvents(*timeline_.capture, *plane_.plane, line, workers,
-                                    [&](const EventColumns& events) {
-                                      bool in_order = true;
-                                      AddOps(events, [&](size_t row) {
-                                        in_order &= !(events.span(row) < previous);
-                                        previous = events.span(row);
-                                        return groups.Find(events, row);
-                                      });
-                                      return in_order;
-                                    });
+    const bool whole = StreamEvents(
+        *timeline_.capture, *plane_.plane, line, workers, [&](const EventColumns& events) {
+          AddOps(events, [&](size_t row) { return groups.Find(events, row); });
+          return is_in_order_;
+        });
     sums_.EndLine();
     duty_.EndLine();
     return whole;
@@ -99,31 +93,59 @@ class CoreScan {
   }
 
  private:
+  // Three short loops keep their state in registers, where one long one could not.
   template <typename GroupOf>
   void AddOps(const EventColumns& events, GroupOf group_of) {
-    // Locals, which can stay in registers.
+    AddExtents(events);
+    AddDuty(events);
+    const uint32_t* types = events.type.data();
+    const Span* spans = events.device_span.data();
+    for (size_t row = 0, count = events.size(); row < count; ++row) {
+      sums_.Prefetch(types[std::min(row + 8, count - 1)]);
+      sums_.Add(types[row], spans[row], group_of(row), DetailsOf(events, row),
+                /*is_leaf=*/row + 1 < count && !spans[row].Includes(spans[row + 1]));
+    }
+  }
+
+  [[gnu::noinline]] void AddExtents(const EventColumns& events) {
     Extent profile = profile_;
     Extent program = program_;
-    uint16_t families = families_;
+    Span previous = previous_;
+    uint16_t families = 0;
+    size_t disorders = 0;
     for (size_t row = 0; row < events.size(); ++row) {
       const Span span = events.span(row);
-      const uint32_t type = events.type[row];
-      const TpuOpTraits& traits = types_.traits[type];
-      const char* details = DetailsOf(events, row);
       families |= events.families[row];
-      sums_.Prefetch(events.type[std::min(row + 8, events.size() - 1)]);
-      sums_.Add(type, events.device_span[row], group_of(row), details);
-
+      disorders += span < previous ? 1 : 0;
+      previous = span;
       profile.Add(events.device_span[row]);
-      if (has_derived_lines_ && HasFrameworkOp(events, row)) profile.Add(span);
       program.Add(span);
-      const bool is_sure = !traits.is_uncertain || EventShowsWork(details);
-      duty_.Add(span, traits.is_off_duty ? DutyCycle::kWaits
-                                         : (is_sure ? DutyCycle::kWorks : DutyCycle::kMayWork));
+    }
+    // In order, only the first framework op can start earlier, and only a few can end later.
+    is_in_order_ &= disorders == 0;
+    for (size_t row = 0; has_derived_lines_ && row < events.size(); ++row) {
+      if (events.begin_ps[row] >= profile.begin_ps && disorders == 0) break;
+      if (HasFrameworkOp(events, row)) profile.Add(events.span(row));
+    }
+    for (size_t row = events.size(); has_derived_lines_ && row-- > 0;) {
+      const Span span = events.span(row);
+      if (span.end_ps() > profile.end_ps && HasFrameworkOp(events, row)) profile.Add(span);
     }
     profile_ = profile;
     program_ = program;
-    families_ = families;
+    previous_ = previous;
+    families_ |= families;
+  }
+
+  [[gnu::noinline]] void AddDuty(const EventColumns& events) {
+    const TpuOpTraits* all_traits = types_.traits.data();
+    for (size_t row = 0, count = events.size(); row < count; ++row) {
+      const TpuOpTraits& traits = all_traits[events.type[row]];
+      const bool is_sure = !traits.is_uncertain || EventShowsWork(DetailsOf(events, row));
+      duty_.Add(events.span(row), traits.is_off_duty
+                                      ? DutyCycle::kWaits
+                                      : (is_sure ? DutyCycle::kWorks : DutyCycle::kMayWork));
+    }
   }
 
   bool EventShowsWork(const char* details) const {
@@ -169,6 +191,8 @@ class CoreScan {
   Extent program_;
   DutyCycle duty_;
   uint16_t families_ = 0;
+  Span previous_{0, UINT64_MAX};
+  bool is_in_order_ = true;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "analysis/op_stats/tpu_op_sums.h"
 
+#include <span>
+
 #include "base/arithmetic.h"
 
 namespace xprof_tools {
@@ -21,6 +23,7 @@ TpuOpSums::TpuOpSums(const Plane& plane, const TpuOpTypes& types, CoreType core_
       core_type_(core_type),
       observer_(observer),
       recent_(types.traits.size()),
+      recent_types_(types.traits.size() + 1),
       totals_(types.traits.size()) {
   if (observer_ != nullptr) observer_->Start(types);
 }
@@ -29,16 +32,19 @@ void TpuOpSums::EndLine() {
   while (depth_ > 0) Close(open_[--depth_]);
 }
 
-void TpuOpSums::AddDetails(const OpenOp& op) {
-  if (observer_ != nullptr) observer_->AddDetails(op.type, op.details);
+void TpuOpSums::AddDetails(uint32_t type, uint64_t duration_ps, const char* event) {
+  if (observer_ != nullptr) observer_->AddDetails(type, event);
   if (details_.empty()) details_.resize(totals_.size());
-  TypeDetails& details = details_[op.type];
-  if (recent_[op.type].occurrences == 0 && totals_[op.type].occurrences == 0) {
-    details.offload = ReadOffloadKey(plane_.Stats(op.details));
+  TypeDetails& details = details_[type];
+  if (recent_[type].occurrences == 0 && totals_[type].occurrences == 0) {
+    details.offload = ReadOffloadKey(plane_.Stats(event));
   }
-  recent_[op.type].occurrences += Occurrences(op.details) - 1;
-  const uint64_t duration_ps = op.span.duration_ps;
-  for (const Stat& stat : plane_.Stats(op.details)) {
+  if (const uint64_t more = Occurrences(event) - 1; more > 0) {
+    // The count must not wrap around to 0, which would list the type twice.
+    constexpr uint64_t kMost = UINT64_MAX / 4;
+    recent_[type].occurrences = std::min(recent_[type].occurrences + more, kMost);
+  }
+  for (const Stat& stat : plane_.Stats(event)) {
     if (stat.key == StatKey::kTimeScale) {
       details.unscaled_time_ps += duration_ps;
       details.scaled_time_ps += ToUnsigned(static_cast<double>(duration_ps) * stat.real());
@@ -52,8 +58,8 @@ void TpuOpSums::AddDetails(const OpenOp& op) {
 }
 
 void TpuOpSums::StartStep(int32_t group) {
-  CoreStepSums* step = group_ != kNoGroup && !recent_types_.empty() ? &steps_[group_] : nullptr;
-  for (const uint32_t type : recent_types_) {
+  CoreStepSums* step = group_ != kNoGroup && recent_count_ > 0 ? &steps_[group_] : nullptr;
+  for (const uint32_t type : std::span(recent_types_).first(recent_count_)) {
     const RecentSums sums = std::exchange(recent_[type], {});
     const TpuOpTraits& traits = types_.traits[type];
     TypeTotals& totals = totals_[type];
@@ -68,10 +74,10 @@ void TpuOpSums::StartStep(int32_t group) {
     step->op_time_ps += sums.self_time_in_step_ps;
     if (traits.may_have_inner_ops) continue;
     OpCost& cost = traits.is_feed ? step->cost.feeds : step->cost.compute;
-    cost.Add(types_.ops[type].cost, sums.occurrences);
+    cost.Add(types_.costs[type], sums.occurrences);
     if (traits.is_feed) step->cost.feed_time_ps += sums.time_ps;
   }
-  recent_types_.clear();
+  recent_count_ = 0;
   group_ = group;
 }
 

@@ -30,18 +30,20 @@ class TpuOpSums {
   TpuOpSums(const Plane& plane, const TpuOpTypes& types, CoreType core_type,
             TpuOpObserver* observer = nullptr);
 
-  // Takes the events of a line in order. `details` is the event, if it has kHasOpDetails.
-  [[gnu::always_inline]] void Add(uint32_t type, Span span, int32_t group, const char* details) {
+  // Takes the events of a line in order. `details` is the event, if it has kHasOpDetails. An op
+  // that is known to have none inside it is spared the stack.
+  [[gnu::always_inline]] void Add(uint32_t type, Span span, int32_t group, const char* details,
+                                  bool is_leaf = false) {
     while (depth_ > 0 && !open_[depth_ - 1].span.Includes(span)) Close(open_[--depth_]);
     if (depth_ > 0) {
       open_[depth_ - 1].children_ps += span.duration_ps;
       if (group != kNoGroup) open_[depth_ - 1].children_in_steps_ps += span.duration_ps;
     }
-    if (depth_ == open_.size()) [[unlikely]]
-      open_.resize(2 * depth_ + 8);
+    if (is_leaf) [[likely]]
+      return Close({span, 0, 0, details, type, group});
+    if (depth_ == open_.size()) open_.resize(2 * depth_ + 8);
     open_[depth_++] = {span, 0, 0, details, type, group};
   }
-
   void Prefetch(uint32_t type) const { __builtin_prefetch(&recent_[type]); }
 
   void EndLine();
@@ -93,9 +95,11 @@ class TpuOpSums {
     if (op.group != group_) [[unlikely]]
       StartStep(op.group);
     RecentSums& sums = recent_[op.type];
-    if (sums.occurrences == 0) recent_types_.push_back(op.type);
+    // Without a branch, which could not be predicted.
+    recent_types_[recent_count_] = op.type;
+    recent_count_ += sums.occurrences == 0 ? 1 : 0;
     if (op.details != nullptr) [[unlikely]]
-      AddDetails(op);
+      AddDetails(op.type, op.span.duration_ps, op.details);
     const uint64_t duration_ps = op.span.duration_ps;
     ++sums.occurrences;
     sums.time_ps += duration_ps;
@@ -103,7 +107,7 @@ class TpuOpSums {
     sums.self_time_in_step_ps += duration_ps - std::min(duration_ps, op.children_in_steps_ps);
   }
 
-  void AddDetails(const OpenOp& op);
+  void AddDetails(uint32_t type, uint64_t duration_ps, const char* event);
   void StartStep(int32_t group);
 
   const Plane& plane_;
@@ -114,7 +118,8 @@ class TpuOpSums {
   size_t depth_ = 0;
   int32_t group_ = kNoGroup;
   std::vector<RecentSums> recent_;
-  std::vector<uint32_t> recent_types_;
+  std::vector<uint32_t> recent_types_;  // With room for all, and one more.
+  size_t recent_count_ = 0;
   std::vector<TypeTotals> totals_;
   std::vector<TypeDetails> details_;  // Empty until an event has any.
   std::vector<uint32_t> seen_types_;  // In order of first appearance.

@@ -39,6 +39,7 @@ bool ShowsWork(const Stat& stat) {
 
 TpuOpTypes::TpuOpTypes(const Plane& plane)
     : traits(plane.types.size()), ops(plane.types.size()), symbol_ids(plane.types.size()) {
+  costs.reserve(plane.types.size());
   for (size_t index = 0; index < plane.types.size(); ++index) {
     const EventType& type = plane.types[index];
     OpMetrics& op = ops[index];
@@ -92,6 +93,7 @@ TpuOpTypes::TpuOpTypes(const Plane& plane)
       }
     }
     if (op.cost.model_flops == 0) op.cost.model_flops = op.cost.flops;
+    costs.push_back(op.cost);
 
     const StepPart part = PartOfCategory(op.category);
     traits[index] = {.part = part,

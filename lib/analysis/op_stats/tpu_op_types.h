@@ -26,6 +26,7 @@ struct TpuOpTypes {
 
   std::vector<TpuOpTraits> traits;
   std::vector<OpMetrics> ops;  // With the cost of one occurrence.
+  std::vector<OpCost> costs;   // The same costs, close together.
   std::vector<uint64_t> symbol_ids;
 };
 
