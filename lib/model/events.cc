@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/relay.h"
 #include "base/text.h"
 #include "model/slice_decoder.h"
 
@@ -11,6 +12,8 @@ namespace {
 using namespace xspace;
 
 constexpr size_t kSliceBytes = size_t{256} << 10;
+// The consumer of a relay may still read the stats of the latest slices.
+constexpr ptrdiff_t kKeptBytes = 5 * kSliceBytes;
 // Step grouping numbers a capture's events with 32 bits.
 constexpr size_t kMostEventsPerLine = INT32_MAX;
 
@@ -48,7 +51,7 @@ struct SliceWorker {
 // The times are wrong if this changes the origin of `line`.
 absl::StatusOr<bool> DecodeLine(const Capture& capture, const Plane& plane, Line& line,
                                 Clocks clocks, bool wants_links, Workers& workers,
-                                absl::FunctionRef<bool(const SliceDecoder&)> consume) {
+                                absl::FunctionRef<bool(SliceDecoder&)> consume) {
   const DecodeRequest request{plane, line.encoded, line.origin_ps(), clocks, wants_links};
   const char* const begin = request.line.data();
   const char* const end = begin + request.line.size();
@@ -79,9 +82,11 @@ absl::StatusOr<bool> DecodeLine(const Capture& capture, const Plane& plane, Line
         for (const std::string_view encoded : slice.other_fields) {
           if (wire::Reader field(encoded); field.Next()) line.SetField(field);
         }
-        if (limit - released >= PageSweeper::kWindowBytes || (limit == end && released > begin)) {
+        if (limit - released >= PageSweeper::kWindowBytes + kKeptBytes ||
+            (limit == end && released > begin)) {
+          const char* done = limit == end ? end : limit - kKeptBytes;
           worker.bytes = capture.bytes.get();
-          worker.passed = {std::exchange(released, limit), limit};
+          worker.passed = {std::exchange(released, done), done};
         }
         return consume(slice);
       });
@@ -148,10 +153,22 @@ absl::StatusOr<EventColumns> ReadEvents(const Capture& capture, const Plane& pla
 bool StreamEvents(const Capture& capture, const Plane& plane, const Line& line, Workers& workers,
                   absl::FunctionRef<bool(const EventColumns&)> consume) {
   Line whole = line;
-  return DecodeLine(capture, plane, whole, Clocks::kBoth, /*wants_links=*/false, workers,
-                    [&](const SliceDecoder& slice) { return consume(slice.events); })
-             .value_or(false) &&
-         whole.origin_ps() == line.origin_ps();
+  bool is_decoded = false;
+  std::atomic<bool> is_wanted = true;
+  Relay<EventColumns>::Run(
+      workers,
+      [&](Relay<EventColumns>& relay) {
+        const auto pass = [&](SliceDecoder& slice) {
+          std::swap(slice.events, relay.Next());
+          relay.Pass();
+          return is_wanted.load();
+        };
+        is_decoded =
+            DecodeLine(capture, plane, whole, Clocks::kBoth, /*wants_links=*/false, workers, pass)
+                .value_or(false);
+      },
+      [&](const EventColumns& events) { is_wanted = is_wanted && consume(events); });
+  return is_decoded && is_wanted && whole.origin_ps() == line.origin_ps();
 }
 
 absl::Status VisitEvents(const Capture& capture, const Plane& plane, const Line& line,

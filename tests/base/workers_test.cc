@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/relay.h"
 #include "support/catch.h"
 
 namespace xprof_tools {
@@ -73,6 +74,21 @@ TEST_CASE("A pipeline consumes nothing after a refusal, and can run again") {
         }));
     CHECK(consumed == UpTo(10));
   }
+}
+
+TEST_CASE("A relay passes every batch on, in order") {
+  Workers workers(GENERATE(1, 2, 8));
+  std::vector<size_t> consumed;
+  Relay<size_t>::Run(
+      workers,
+      [](Relay<size_t>& relay) {
+        for (size_t i = 0; i < 2000; ++i) {
+          relay.Next() = i;
+          relay.Pass();
+        }
+      },
+      [&](size_t batch) { consumed.push_back(batch); });
+  CHECK(consumed == UpTo(2000));
 }
 
 }  // namespace

@@ -27,18 +27,16 @@ class BusyTime {
     spans_.insert(spans_.end(), other.spans_.begin(), other.spans_.end());
   }
 
-  uint64_t TotalPs() {
-    // A merge sort is quick on a few sorted runs.
-    std::stable_sort(spans_.begin(), spans_.end());
-    BusyTime sorted(/*keeps_spans=*/false);
-    for (const Span span : spans_) sorted.Add(span);
-    return total_ps_ + sorted.total_ps_;
+  uint64_t TotalPs() const {
+    uint64_t total_ps = total_ps_;
+    for (const Span span : Joined()) total_ps += span.duration_ps;
+    return total_ps;
   }
 
   // The kept spans, joined where they touch, in order.
   std::vector<Span> Joined() const {
     std::vector<Span> sorted(spans_.begin(), spans_.end());
-    std::sort(sorted.begin(), sorted.end());
+    std::stable_sort(sorted.begin(), sorted.end());  // A merge sort is quick on a few sorted runs.
     std::vector<Span> joined;
     for (const Span span : sorted) {
       if (joined.empty() || joined.back().end_ps() < span.begin_ps) joined.push_back(span);
