@@ -57,6 +57,9 @@ std::vector<uint32_t> Plane::Children(const EventType& type) const {
 }
 
 [[gnu::always_inline]] inline bool StatList::NextMessage(std::string_view& message) {
+  // An event's length was checked when it was decoded, but a mapped file can change after that.
+  if (end_ > plane_.encoded.data() + plane_.encoded.size()) [[unlikely]]
+    return false;
   while (at_ < end_) {
     const auto tag = static_cast<uint8_t>(*at_);
     const char* next = at_ + 1;
