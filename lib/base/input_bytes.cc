@@ -5,8 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <new>
 
+#include "base/byte_buffer.h"
 #include "base/lost_pages.h"
 #include "base/steady_reads.h"
 #include "base/wire.h"
@@ -17,6 +20,21 @@ namespace {
 size_t PageBytes() {
   static const size_t bytes = sysconf(_SC_PAGESIZE);
   return bytes;
+}
+
+absl::StatusOr<std::shared_ptr<InputBytes>> ReadStream(const std::string& name, int descriptor) {
+  constexpr size_t kBytesPerRead = size_t{256} << 10;
+  for (ByteBuffer bytes;;) {
+    const std::span<char> room = bytes.Room(kBytesPerRead);
+    if (room.empty()) return SystemError(name, "read", ENOMEM);
+    const ssize_t count = read(descriptor, room.data(), room.size());
+    if (count == 0) return InputBytes::Hold(std::move(bytes));
+    if (count > 0) {
+      bytes.Extend(count);
+    } else if (errno != EINTR) {
+      return SystemError(name, "read", errno);
+    }
+  }
 }
 
 }  // namespace
@@ -51,17 +69,37 @@ absl::StatusOr<std::shared_ptr<InputBytes>> InputBytes::Open(const std::string& 
     // Some network file systems cannot map, but can read.
   }
 
-  std::string bytes;
-  if (const int error = ReadToEnd(file.number(), bytes)) return SystemError(name, "read", error);
-  return Hold(std::move(bytes));
+  return ReadStream(name, file.number());
 }
 
 std::shared_ptr<InputBytes> InputBytes::Hold(std::string bytes) {
-  auto input = std::make_shared<InputBytes>();
   const size_t size = bytes.size();
-  input->held_ = std::move(bytes);
-  input->held_.resize(size + wire::kPaddingBytes);
-  input->data_ = {input->held_.data(), size};
+  bytes.resize(size + wire::kPaddingBytes);
+  const auto held = std::make_shared<const std::string>(std::move(bytes));
+  auto input = std::make_shared<InputBytes>();
+  input->data_ = {held->data(), size};
+  input->held_ = held;
+  return input;
+}
+
+std::shared_ptr<InputBytes> InputBytes::Hold(ByteBuffer bytes) {
+  const std::span<char> padding = bytes.Room(wire::kPaddingBytes);
+  if (padding.empty()) throw std::bad_alloc();
+  std::ranges::fill(padding, 0);
+  auto input = std::make_shared<InputBytes>();
+  input->data_ = bytes.data();
+  input->held_ = std::make_shared<const ByteBuffer>(std::move(bytes));
+  return input;
+}
+
+std::shared_ptr<InputBytes> InputBytes::PartOf(std::shared_ptr<const InputBytes> whole,
+                                               std::string_view part) {
+  auto input = std::make_shared<InputBytes>();
+  input->data_ = part;
+  input->stamp_ = whole->stamp_;
+  if (input->stamp_) input->stamp_->size = part.size();
+  input->stamp_is_settled_ = whole->stamp_is_settled_;
+  input->whole_ = std::move(whole);
   return input;
 }
 
@@ -72,8 +110,9 @@ InputBytes::~InputBytes() {
 }
 
 void InputBytes::Release(std::string_view part) const {
-  if (mapped_bytes_ == 0 || part.empty()) return;
+  if (!stamp_ || part.empty()) return;
   if (listener_) listener_(part);
+  if (whole_) return whole_->Release(part);
   const size_t offset = part.data() - data_.data();
   const size_t first = (offset + PageBytes() - 1) / PageBytes() * PageBytes();
   const size_t last = (offset + part.size()) / PageBytes() * PageBytes();
@@ -81,6 +120,7 @@ void InputBytes::Release(std::string_view part) const {
 }
 
 bool InputBytes::HasChanged() const {
+  if (whole_) return whole_->HasChanged();
   if (HasLostPages(data_.data())) return true;
   struct stat status {};
   return stamp_ && (stat(path_.c_str(), &status) != 0 || StampOf(status) != *stamp_);

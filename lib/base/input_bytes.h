@@ -12,12 +12,18 @@
 
 namespace xprof_tools {
 
+class ByteBuffer;
+
 // At least wire::kPaddingBytes of readable memory follow the data.
 class InputBytes {
  public:
   // "-" is standard input.
   static absl::StatusOr<std::shared_ptr<InputBytes>> Open(const std::string& path);
   static std::shared_ptr<InputBytes> Hold(std::string bytes);
+  static std::shared_ptr<InputBytes> Hold(ByteBuffer bytes);
+  // A stretch of `whole`, as an input of its own. It has the stamp of `whole`, with its own size.
+  static std::shared_ptr<InputBytes> PartOf(std::shared_ptr<const InputBytes> whole,
+                                            std::string_view part);
 
   InputBytes() = default;
   InputBytes(const InputBytes&) = delete;
@@ -46,7 +52,8 @@ class InputBytes {
   std::string path_;
   std::string_view data_;
   size_t mapped_bytes_ = 0;
-  std::string held_;
+  std::shared_ptr<const void> held_;
+  std::shared_ptr<const InputBytes> whole_;
   std::optional<FileStamp> stamp_;
   bool stamp_is_settled_ = false;
   std::function<void(std::string_view)> listener_;

@@ -1,0 +1,33 @@
+// Bytes whose number is not known beforehand.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace xprof_tools {
+
+// Unlike a string it grows by realloc(), which moves the pages of a large block and copies none,
+// and it leaves its room untouched. So it costs the memory of its content.
+class ByteBuffer {
+ public:
+  std::string_view data() const { return {block_.get(), size_}; }
+
+  // Space for `bytes` after the content. Empty if there is no memory for it.
+  std::span<char> Room(size_t bytes);
+  // The first `bytes` of the room were filled.
+  void Extend(size_t bytes) { size_ += bytes; }
+
+ private:
+  struct Free {
+    void operator()(char* block) const { std::free(block); }
+  };
+
+  std::unique_ptr<char, Free> block_;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+};
+
+}  // namespace xprof_tools
