@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cache/content_hash.h"
+#include "read/capture_names.h"
 
 namespace xprof_tools {
 namespace {
@@ -26,15 +27,31 @@ std::string UserCacheFolder() {
   return home.empty() ? "" : Cat(home, "/.cache/xprof-tools");
 }
 
+// An entry from before a zip was cut must not hide the cut.
+std::string MemberKey(const HostFile& file) {
+  return file.member ? Cat(file.member->name, file.member->is_of_cut_archive ? "/" : "") : "";
+}
+
+// No two captures of a folder get the same, and no member's name gets into a path.
+std::string EntryStem(const HostFile& file) {
+  const fs::path path = file.path;
+  if (file.member) return Cat(path.filename().string(), ".", Checksum(MemberKey(file)));
+  std::string stem = CaptureStem(file.path);
+  const fs::path usual = fs::path(path).replace_filename(Cat(stem, ".xplane.pb"));
+  std::error_code ignored;
+  if (path == usual || !(file.shares_stem || fs::exists(usual, ignored))) return stem;
+  return path.filename();
+}
+
 }  // namespace
 
 std::vector<std::string> CacheEntryPaths(const HostFile& file, std::string_view variant) {
   const std::string& capture_path = file.path;
-  const std::string stem = CaptureStem(capture_path);
   if (capture_path == "-" || capture_path == "/dev/stdin" || capture_path.starts_with("/dev/fd/") ||
       capture_path.starts_with("/proc/")) {
     return {};
   }
+  const std::string stem = EntryStem(file);
   std::vector<std::string> paths;
   std::string folder = Environment("XPROF_TOOLS_CACHE_DIR");
   if (folder.empty()) {
@@ -44,8 +61,9 @@ std::vector<std::string> CacheEntryPaths(const HostFile& file, std::string_view 
   std::error_code error;
   const fs::path whole_path = fs::weakly_canonical(fs::absolute(capture_path, error), error);
   if (!folder.empty() && !error) {
-    paths.push_back(Cat(folder, "/", stem.substr(0, 128), ".", Checksum(whole_path.native()),
-                        variant, kCacheEntrySuffix));
+    const std::string place = Cat(whole_path.native(), MemberKey(file));
+    paths.push_back(
+        Cat(folder, "/", stem.substr(0, 128), ".", Checksum(place), variant, kCacheEntrySuffix));
   }
   return paths;
 }

@@ -1,6 +1,7 @@
 #include "convert/session.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/capture_health.h"
 #include "analysis/infer/inferred_stats.h"
@@ -9,6 +10,7 @@
 #include "cache/entry_paths.h"
 #include "cache/op_stats_cache.h"
 #include "read/capture_file.h"
+#include "read/cut_files.h"
 #include "views/parts/notes.h"
 
 namespace xprof_tools {
@@ -39,13 +41,36 @@ absl::StatusOr<std::unique_ptr<Session>> Session::OpenFiles(std::vector<HostFile
     return !options.hosts.empty() &&
            std::find(options.hosts.begin(), options.hosts.end(), file.name) == options.hosts.end();
   });
-  return std::make_unique<Session>(std::move(files), options, workers, diagnostics);
+  auto session = std::make_unique<Session>(std::move(files), options, workers, diagnostics);
+  if (options.salvage && session->host_count() > 1) RETURN_IF_ERROR(session->LeaveOutBadHosts());
+  return session;
 }
 
 Session::Session(std::vector<HostFile> files, SessionOptions options, Workers& workers,
                  Diagnostics& diagnostics)
     : options_(std::move(options)), workers_(workers), diagnostics_(diagnostics) {
   for (HostFile& file : files) hosts_.push_back({std::move(file)});
+}
+
+// A host is good if it gives op stats. So a cached one is not read, and all tools get the same
+// hosts, whatever the state of the cache.
+absl::Status Session::LeaveOutBadHosts() {
+  std::vector<Host> good;
+  absl::Status first_failure;
+  for (size_t host = 0; host < hosts_.size(); ++host) {
+    absl::StatusOr<OpStats> stats = HostOpStats(host, /*is_inferred=*/false);
+    if (stats.ok()) {
+      good.push_back(std::move(hosts_[host]));
+      good.back().unused_stats = *std::move(stats);
+      continue;
+    }
+    first_failure.Update(stats.status());
+    diagnostics_.Add(
+        Severity::kDamage, "host_left_out",
+        Cat("the host ", host_name(host), " is left out: ", std::string(stats.status().message())));
+  }
+  hosts_ = std::move(good);
+  return hosts_.empty() ? first_failure : absl::OkStatus();
 }
 
 absl::Status Session::OpenBytes(Host& host) {
@@ -56,7 +81,7 @@ absl::Status Session::OpenBytes(Host& host) {
 
 void Session::Report(const Host& host, const std::vector<Diagnostic>& found) {
   for (const Diagnostic& each : found) {
-    diagnostics_.Add(each.severity, each.name, Cat(host.shown_path(), ": ", each.message));
+    diagnostics_.Add(each.severity, each.name, Cat(host.file.shown_path(), ": ", each.message));
   }
 }
 
@@ -64,7 +89,9 @@ absl::StatusOr<std::shared_ptr<const Capture>> Session::OpenHost(size_t host) {
   Host& opened = hosts_[host];
   if (opened.capture) return opened.capture;
   RETURN_IF_ERROR(OpenBytes(opened));
-  ASSIGN_OR_RETURN(Capture read, ReadCapture(opened.shown_path(), opened.bytes, workers_));
+  const HostFile& file = opened.file;
+  const ReadOptions options{file.member ? &*file.member : nullptr, options_.salvage};
+  ASSIGN_OR_RETURN(Capture read, ReadCapture(file.shown_path(), opened.bytes, workers_, options));
   Report(opened, CheckCapture(read));
   auto capture = std::make_shared<const Capture>(std::move(read));
   // Holding many hosts open would hold all their names, and the files that they map.
@@ -77,23 +104,32 @@ absl::StatusOr<std::shared_ptr<const Capture>> Session::OpenHost(size_t host) {
 }
 
 absl::StatusOr<OpStats> Session::HostOpStats(size_t host, bool is_inferred) {
-  const HostFile& file = hosts_[host].file;
-  RETURN_IF_ERROR(OpenBytes(hosts_[host]));
-  const std::shared_ptr<InputBytes> bytes = hosts_[host].bytes;
+  Host& opened = hosts_[host];
+  if (!is_inferred && opened.unused_stats) return *std::exchange(opened.unused_stats, std::nullopt);
+  RETURN_IF_ERROR(OpenBytes(opened));
+  const std::shared_ptr<InputBytes> bytes = opened.bytes;
+  // These go around the cache, where a call without --salvage would find them.
+  std::optional<OpStats> salvaged;
   const auto build = [&]() -> absl::StatusOr<OpStats> {
     ASSIGN_OR_RETURN(const auto capture, OpenHost(host));
-    return is_inferred ? BuildInferredOpStats(*capture, options_.step_event, workers_)
-                       : BuildOpStats(*capture, workers_);
+    absl::StatusOr<OpStats> built =
+        is_inferred ? BuildInferredOpStats(*capture, options_.step_event, workers_)
+                    : BuildOpStats(*capture, workers_);
+    if (!built.ok() || !WasSalvaged(capture->damage)) return built;
+    salvaged = *std::move(built);
+    return absl::AbortedError("salvaged");
   };
   const std::string variant = is_inferred ? InferredVariant(options_.step_event) : "";
-  ASSIGN_OR_RETURN(OpStats stats, CachedOpStats(options_.use_cache ? CacheEntryPaths(file, variant)
-                                                                   : std::vector<std::string>(),
-                                                *bytes, build, workers_, diagnostics_));
-  Report(hosts_[host], stats.diagnostics);
+  absl::StatusOr<OpStats> found = CachedOpStats(
+      options_.use_cache ? CacheEntryPaths(opened.file, variant) : std::vector<std::string>(),
+      *bytes, build, workers_, diagnostics_);
+  if (!salvaged) RETURN_IF_ERROR(found.status());
+  OpStats stats = salvaged ? *std::move(salvaged) : *std::move(found);
+  Report(opened, stats.diagnostics);
   DevicePeaks& peaks = stats.device.peaks;
   if (options_.peak_flops_per_second > 0) peaks.teraflops = options_.peak_flops_per_second / 1e12;
   if (options_.peak_bytes_per_second > 0) peaks.hbm = options_.peak_bytes_per_second / 1e9;
-  if (hosts_.size() > 1 && bytes->stamp()) hosts_[host].bytes = nullptr;
+  if (hosts_.size() > 1 && bytes->stamp()) opened.bytes = nullptr;
   return stats;
 }
 

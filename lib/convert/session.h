@@ -29,7 +29,8 @@ struct SessionOptions {
 
 class Session : public ViewInputs {
  public:
-  // Finds the files, as FindSession() does. They are read when a tool needs them.
+  // Finds the files, as FindSession() does. They are read when a tool needs them, except that
+  // `options.salvage` tries each of several hosts at once.
   static absl::StatusOr<std::unique_ptr<Session>> Open(const std::vector<std::string>& paths,
                                                        const SessionOptions& options,
                                                        Workers& workers, Diagnostics& diagnostics);
@@ -55,7 +56,7 @@ class Session : public ViewInputs {
   Workers& workers() override { return workers_; }
   Diagnostics& diagnostics() override { return diagnostics_; }
 
-  // From the cache if it is fresh there. Otherwise built, and then cached.
+  // From the cache if it is fresh there. Otherwise built, and cached unless it was salvaged.
   absl::StatusOr<OpStats> HostOpStats(size_t host) { return HostOpStats(host, infers()); }
   absl::StatusOr<OpStats> HostOpStats(size_t host, bool is_inferred);
 
@@ -67,11 +68,11 @@ class Session : public ViewInputs {
     HostFile file;
     std::shared_ptr<InputBytes> bytes;
     std::shared_ptr<const Capture> capture;
-
-    std::string shown_path() const { return file.path == "-" ? "standard input" : file.path; }
+    std::optional<OpStats> unused_stats;  // From LeaveOutBadHosts(), and not inferred.
   };
 
   absl::StatusOr<const OpStats*> Merge(bool is_inferred);
+  absl::Status LeaveOutBadHosts();
   absl::Status OpenBytes(Host& host);
   void Report(const Host& host, const std::vector<Diagnostic>& found);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "read/compressed_stream.h"
 #include "read/riegeli_chunks.h"
 #include "read/xspace.h"
 #include "read/xspace_check.h"
@@ -99,12 +100,21 @@ void ReportDamage(const DecodedChunk& decoded, DamageList& damage) {
 }  // namespace
 
 absl::StatusOr<Capture> ReadRiegeli(const std::string& path, const InputBytes& file,
-                                    Workers& workers) {
+                                    uint64_t most_decoded_bytes, Workers& workers) {
   XSpaceMerger merger;
   DamageList damage;
+  uint64_t decoded_bytes = 0;
   for (size_t offset = 0; offset < file.data().size();) {
     std::vector<DecodedChunk> batch = NextBatch(file.data(), offset);
     offset = batch.back().chunk.end;
+    for (const DecodedChunk& decoded : batch) {
+      const Chunk& chunk = decoded.chunk;
+      if (chunk.decoded_bytes >
+          std::min(most_decoded_bytes, AllowedPlainBytes(chunk.end)) - decoded_bytes) {
+        return FileError(path, PastPlainLimit());
+      }
+      decoded_bytes += chunk.decoded_bytes;
+    }
     workers.ForEach(batch.size(), [&](size_t i) { Decode(file, batch[i]); });
     for (DecodedChunk& decoded : batch) {
       if (decoded.content.fault == Fault::kTransposed) {

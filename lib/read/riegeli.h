@@ -13,6 +13,6 @@ namespace xprof_tools {
 // The capture holds the merged records, and does not refer to `file`. What had to be skipped is in
 // its `damage`.
 absl::StatusOr<Capture> ReadRiegeli(const std::string& path, const InputBytes& file,
-                                    Workers& workers);
+                                    uint64_t most_decoded_bytes, Workers& workers);
 
 }  // namespace xprof_tools

@@ -1,10 +1,12 @@
 #include "read/xspace.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "model/xspace_fields.h"
+#include "read/cut_files.h"
 
 namespace xprof_tools {
 namespace {
@@ -104,10 +106,76 @@ absl::Status NotAnXSpace(const Capture& capture) {
                    "files under LOGDIR/plugins/profile.");
 }
 
+// What there is of the content of a field that runs past the end. Empty if it has another tag.
+std::string_view ContentOfCutField(std::string_view field, char tag) {
+  if (!field.starts_with(tag)) return {};
+  field.remove_prefix(1);
+  return wire::TakeVarint(field) ? field : std::string_view();
+}
+
+std::string_view WholeFields(std::string_view message) {
+  wire::Reader field(message);
+  while (field.Next()) {
+  }
+  return field.failed() ? std::string_view(message.data(), field.field_start()) : message;
+}
+
+std::string_view PlaneName(std::string_view message) {
+  for (wire::Reader field(message); field.Next();) {
+    if (field.tag() == kPlaneName) return field.bytes();
+    if (field.tag() != kPlaneId) break;
+  }
+  return {};
+}
+
+bool HasEvents(const Plane& plane) {
+  return std::ranges::any_of(plane.lines, [](const Line& line) { return !line.encoded.empty(); });
+}
+
+// The whole events of a cut plane, under a name that traces show and that no sum reads.
+bool AddRemains(std::string_view cut_plane, Capture& capture) {
+  Plane plane;
+  plane.encoded = WholeFields(cut_plane);
+  const std::string_view line =
+      ContentOfCutField(cut_plane.substr(plane.encoded.size()), kPlaneLine);
+  if (ReadPlane(plane) != nullptr) return false;
+  if (!line.empty()) ReadLineHeader(WholeFields(line), plane.lines.emplace_back());
+  if (!HasEvents(plane)) return false;
+  plane.id = 0;
+  plane.name = "/device:CUSTOM:cut plane";
+  capture.planes.push_back(std::move(plane));
+  return true;
+}
+
+// A plane stores its names after its events, so a cut one cannot be summed by op. Its timeline is
+// kept only where there is no other.
+absl::StatusOr<Capture> Salvage(Capture capture, std::string_view cut_field, std::string how) {
+  const std::string_view cut_plane = ContentOfCutField(cut_field, kSpacePlane);
+  const std::string_view name = PlaneName(cut_plane);
+  Append(how, ". Kept: ", Counted(capture.planes.size(), "whole plane"));
+  if (std::ranges::none_of(capture.planes, HasEvents) && AddRemains(cut_plane, capture)) {
+    how += ", and for traces alone the events before the cut, whose names came later";
+  }
+  if (capture.planes.empty()) {
+    return FileError(capture.path, "cut short, and nothing in it is whole. Copy it again.");
+  }
+  Append(how, ". Lost: ", name.empty() ? "" : Cat("the plane ", name, ", "),
+         cut_field.starts_with(kSpacePlane) ? "any later planes, and " : "",
+         "what follows the planes, such as the host's name.");
+  capture.damage.push_back(Salvaged(how));
+  return capture;
+}
+
 }  // namespace
 
+bool StartsAsXSpace(std::string_view head) {
+  const std::string_view name = PlaneName(ContentOfCutField(head, kSpacePlane));
+  return name.starts_with("/host:") || name.starts_with("/device:") || name.starts_with("#Chip") ||
+         name == "Task Environment";
+}
+
 absl::StatusOr<Capture> ReadXSpace(std::string path, std::shared_ptr<InputBytes> bytes,
-                                   Workers& workers) {
+                                   Workers& workers, bool salvage) {
   Capture capture{std::move(path), std::move(bytes)};
   const std::string_view data = capture.bytes->data();
   if (data.empty()) {
@@ -123,18 +191,13 @@ absl::StatusOr<Capture> ReadXSpace(std::string path, std::shared_ptr<InputBytes>
     if (field.tag() == kSpaceWarning) capture.warnings.push_back(field.bytes());
     if (field.tag() == kSpaceHostname) capture.hostnames.push_back(field.bytes());
   }
+  std::string cut;
   if (field.failed()) {
-    // The first plane's length, with its high bytes turned into U+FFFD.
-    if (data.starts_with("\n\xef\xbf\xbd")) {
-      return FileError(capture.path,
-                       "damaged by being read as UTF-8 text. Copy the original again, as binary.");
-    }
     if (!StartsWithPlane(data)) return NotAnXSpace(capture);
     if (!field.ran_out()) return capture.Malformed(field.field_start(), "the list of planes");
-    return FileError(capture.path,
-                     Cat("cut short: the part that starts at byte ",
-                         field.field_start() - data.data(), " runs past the end, at byte ",
-                         data.size(), ". Wait for its writer to finish, or copy it again."));
+    cut = Cat("the part that starts at byte ", field.field_start() - data.data(),
+              " runs past the end, at byte ", data.size());
+    if (!salvage) return CutShort(capture.path, cut, /*offers_salvage=*/true);
   }
 
   std::vector<const char*> faults(capture.planes.size());
@@ -144,6 +207,9 @@ absl::StatusOr<Capture> ReadXSpace(std::string path, std::shared_ptr<InputBytes>
     any_named |= !capture.planes[i].name.empty();
     if (faults[i] == nullptr) continue;
     return StartsWithPlane(data) ? capture.Malformed(faults[i], "a plane") : NotAnXSpace(capture);
+  }
+  if (!cut.empty()) {
+    return Salvage(std::move(capture), data.substr(field.field_start() - data.data()), cut);
   }
   if (any_named) return capture;
   // A profiler that failed to start leaves only its host's name and its reasons.

@@ -130,7 +130,7 @@ absl::Status WriteCacheStatus(std::span<const SessionFiles> sessions, const Sess
   std::vector<std::string> lines(files.size());
   workers.ForEach(files.size(), [&](size_t i) {
     lines[i] = Cat(StateName(*files[i], options.CacheVariant(), workers), "\t",
-                   Printable(files[i]->path), "\n");
+                   Printable(files[i]->shown_path()), "\n");
   });
   for (const SessionFiles& session : sessions) {
     if (session.hosts.empty()) continue;

@@ -61,6 +61,7 @@ std::string StoredVersion(const fs::path& folder) {
 
 // XProf goes by a file's name, and reads nothing that is compressed.
 bool IsAsNamed(const HostFile& host) {
+  if (host.member) return false;
   const auto bytes = OpenHostFile(host);
   if (!bytes.ok() || (*bytes)->data().empty()) return true;  // Reading it gives the better error.
   const std::string_view data = (*bytes)->data();

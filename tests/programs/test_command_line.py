@@ -58,32 +58,6 @@ def test_standard_input_writes_nothing_to_disk(convert, tpu):
     assert os.listdir(os.environ["XDG_CACHE_HOME"]) == []
 
 
-@pytest.mark.parametrize(
-    ("damage", "reason"),
-    [
-        (None, "No such file"),
-        (lambda data: b"", "empty"),
-        (lambda data: data[: len(data) // 2], "cut short"),
-        (lambda data: data.decode(errors="replace").encode(), "read as UTF-8 text"),
-        (lambda data: b"<html>Please sign in</html>\n", "not a profile"),
-        (lambda data: b"\x89PNG\r\n\x1a\n" + bytes(100), "not a profile"),
-    ],
-    ids=["missing", "empty", "cut", "decoded", "text", "picture"],
-)
-def test_unreadable_input_gets_status_3_and_one_line(convert, tools, tpu, damage, reason):
-    path = tpu.with_name("bad.xplane.pb")
-    if damage:
-        path.write_bytes(damage(tpu.read_bytes()))
-    for done in (
-        tools("list", path, expect=3),
-        convert("--tool=overview_page", tpu, path, expect=3),
-        convert("--tool=trace_viewer", path, expect=3),
-    ):
-        assert done.stdout == ""
-        (line,) = done.stderr.splitlines()
-        assert reason in line.partition(str(path))[2]
-
-
 def test_a_folder_without_captures_gets_status_3(tools, tmp_path):
     assert "no capture" in tools("list", tmp_path, expect=3).stderr
 

@@ -220,11 +220,16 @@ TEST_CASE("The sizes in a Riegeli chunk are not believed") {
   CHECK_FALSE(is_skipped(5, stream));
   CHECK(is_skipped(4, stream));
   CHECK(is_skipped(6, stream));
-  CHECK(is_skipped(uint64_t{1} << 50, stream));
-  CHECK(is_skipped(UINT64_MAX, stream));
+  CHECK(is_skipped(uint64_t{1} << 28, stream));
   CHECK(is_skipped(5, stream, 2));
   CHECK(is_skipped(5, stream + "more"));
   CHECK(is_skipped(5, stream.substr(0, stream.size() - 1)));
+}
+
+TEST_CASE("Riegeli chunks that together claim too much are refused before they are decoded") {
+  const uint64_t claimed_bytes = GENERATE(uint64_t{1} << 28, uint64_t{1} << 50, UINT64_MAX);
+  const File file = File().Chunk('r', "", 1, claimed_bytes).Chunk('r', "", 1, claimed_bytes);
+  CHECK(ErrorOf(file.bytes).starts_with("f: it decompresses past the limit of 256 MiB"));
 }
 
 TEST_CASE("A ruined Riegeli file gets a short report") {

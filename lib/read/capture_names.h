@@ -1,0 +1,23 @@
+// What the name of a file says about it. Letter case never matters.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace xprof_tools {
+
+enum class FileRole {
+  kCapture,    // *.xplane.*: a host, even if it is unreadable.
+  kUnknown,    // Its content decides.
+  kCompanion,  // Never a host: our cache, a checksum, a copy in progress, a hidden file.
+};
+
+FileRole RoleOfFileName(std::string_view file_name);
+
+// Whether the name ends in `suffix`, which is in lower case, before any .gz or .zst.
+bool HasPlainSuffix(std::string_view file_name, std::string_view suffix);
+
+// The name of a file without its folder, and without ".xplane.*" or else its extension.
+std::string CaptureStem(const std::string& path);
+
+}  // namespace xprof_tools

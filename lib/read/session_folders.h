@@ -1,0 +1,31 @@
+// Finds the folders that hold captures, on disk or in a zip.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "read/host_file.h"
+
+namespace xprof_tools {
+
+struct SessionFolder {
+  std::string path;
+  std::string relative_path;    // Never with ".." in it. Empty for the top folder.
+  std::vector<HostFile> hosts;  // In bytewise order, and as yet without names.
+  int64_t newest = 0;           // Compares only among the folders of one search.
+  absl::Status status;          // Why it could not be listed.
+};
+
+// A folder, a zip, or a folder in a zip, as in logs.zip/run1.
+bool IsSearchable(const std::string& path);
+
+enum class Search { kUnlessTopIsSession, kEverywhere };
+
+// In path order, and never none. Links are followed, and each folder is entered once. A zip that
+// lies in a folder is not entered.
+absl::StatusOr<std::vector<SessionFolder>> FindSessionFolders(const std::string& path,
+                                                              Search search);
+
+}  // namespace xprof_tools
