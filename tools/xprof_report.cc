@@ -18,7 +18,8 @@ struct Flags {
 std::string SessionName(const Session& session) {
   if (session.host_path(0) == "-") return "standard input";
   std::error_code ignored;
-  const std::filesystem::path path = std::filesystem::absolute(session.host_path(0), ignored);
+  const std::filesystem::path path =
+      std::filesystem::absolute(session.host_file(0).shown_path(), ignored);
   return path.lexically_normal().parent_path().filename();
 }
 

@@ -7,12 +7,12 @@
 #include <zstd.h>
 
 #include <cstring>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/wire.h"
-#include "support/catch.h"
 
 namespace xprof_tools::riegeli {
 
@@ -35,10 +35,10 @@ inline std::string HashOf(std::string_view bytes) {
 inline std::string Stream(char codec, const std::string& bytes) {
   std::string out(2 * bytes.size() + 100, 0);
   size_t size = out.size();
-  if (codec == 'b') {
-    REQUIRE(BrotliEncoderCompress(4, 22, BROTLI_MODE_GENERIC, bytes.size(),
-                                  reinterpret_cast<const uint8_t*>(bytes.data()), &size,
-                                  reinterpret_cast<uint8_t*>(out.data())));
+  if (codec == 'b' && !BrotliEncoderCompress(4, 22, BROTLI_MODE_GENERIC, bytes.size(),
+                                             reinterpret_cast<const uint8_t*>(bytes.data()), &size,
+                                             reinterpret_cast<uint8_t*>(out.data()))) {
+    throw std::runtime_error("Brotli failed");
   }
   if (codec == 'z') size = ZSTD_compress(out.data(), size, bytes.data(), bytes.size(), 1);
   if (codec == 's') snappy::RawCompress(bytes.data(), bytes.size(), out.data(), &size);

@@ -12,6 +12,7 @@
 #include "read/capture_file.h"
 #include "read/riegeli_files.h"
 #include "read/session_files.h"
+#include "support/catch.h"
 
 namespace xprof_tools::riegeli {
 namespace {

@@ -1,0 +1,210 @@
+#include "fuzz/exercise.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <stdexcept>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/op_stats/merge.h"
+#include "base/text.h"
+#include "cache/entry.h"
+#include "convert/convert.h"
+#include "read/riegeli_files.h"
+#include "workflows/diff/comparison_output.h"
+#include "workflows/doctor.h"
+#include "workflows/report/formats.h"
+
+namespace xprof_tools::fuzz {
+namespace {
+
+// Files in memory, which have paths but no cache.
+class MemoryFiles {
+ public:
+  void Add(std::string_view bytes) {
+    const int number = files_.emplace_back(memfd_create("input", MFD_CLOEXEC)).number();
+    if (write(number, bytes.data(), bytes.size()) != std::ssize(bytes)) {
+      throw std::runtime_error("cannot write a file in memory");
+    }
+    paths.push_back(Cat("/proc/self/fd/", number));
+  }
+
+  std::vector<std::string> paths;
+
+ private:
+  std::vector<Descriptor> files_;
+};
+
+std::string RiegeliChunk(std::string_view message) {
+  uint64_t record_count = 0;
+  uint64_t decoded_bytes = 0;
+  std::string data;
+  for (wire::Reader field(message); field.Next();) {
+    // A chunk is padded to a byte for each record.
+    if (field.tag() == wire::Tag(1, wire::kVarint)) record_count = field.number() % 1024;
+    if (field.tag() == wire::Tag(2, wire::kVarint)) decoded_bytes = field.number();
+    if (field.tag() == wire::Tag(3, wire::kBytes)) data = field.bytes();
+  }
+  return riegeli::File().Chunk('r', data, record_count, decoded_bytes).bytes;
+}
+
+struct Input {
+  MemoryFiles files;
+  std::optional<OpStats> cached;
+  uint64_t choices = 0;
+
+  explicit Input(std::string_view bytes) {
+    constexpr size_t kMostHosts = 4;
+    files.Add(bytes);
+    std::vector<std::string> records;
+    for (wire::Reader field(bytes); field.Next() && files.paths.size() < kMostHosts;) {
+      const auto is = [&](InputField number) { return field.tag() == Tag(number, wire::kBytes); };
+      if (is(kRiegeliRecord)) records.emplace_back(field.bytes());
+      if (is(kRiegeliChunk)) files.Add(RiegeliChunk(field.bytes()));
+      if (is(kCacheEntry)) cached = DecodeEntryStats(field.bytes());
+      if (is(kOtherHost)) files.Add(field.bytes());
+      if (field.tag() == Tag(kChoices, wire::kVarint)) choices = field.number();
+    }
+    if (!records.empty()) files.Add(riegeli::File().Records(records).bytes);
+  }
+};
+
+// Each option takes the next digit of `choices`.
+class Chooser {
+ public:
+  explicit Chooser(uint64_t choices) : choices_(choices) {}
+
+  template <typename Value>
+  Value From(std::initializer_list<Value> values) {
+    return values.begin()[std::exchange(choices_, choices_ / values.size()) % values.size()];
+  }
+
+ private:
+  uint64_t choices_;
+};
+
+ConvertOptions ChooseOptions(Chooser& choose) {
+  using enum Format;
+  ConvertOptions options;
+  options.format = choose.From({kJson, kCsv, kTable, kJsonLines, kMarkdown, kPerfetto, kPprof});
+  options.tool.group_by = choose.From({"program", "category", "provenance"});
+  options.tool.type = choose.From({"short_txt", "long_txt", "pb", "pbtxt", "graph"});
+  options.tool.show_metadata = choose.From({false, true});
+  options.tool.memory_space = choose.From({0, 1});
+  options.tool.resolution = choose.From({0, 10});
+  options.tool.start_time_ms = choose.From({0.0, 0.15});
+  options.width = choose.From({0, 40});
+  options.top = options.format == kJson ? 0 : choose.From({0, 2});
+  return options;
+}
+
+// A session whose op stats may come from a cache entry.
+class CachedSession : public Session {
+ public:
+  using Session::Session;
+
+  absl::StatusOr<const OpStats*> MergedOpStats() override {
+    if (cached) return &*cached;
+    return Session::MergedOpStats();
+  }
+
+  std::optional<OpStats> cached;
+};
+
+void CheckJson(std::string_view writer, const StringOutput& output, Outcome& outcome) {
+  if (nlohmann::json::accept(output.text)) return;
+  outcome.faults.push_back(Cat(writer, " gave JSON that does not parse"));
+}
+
+void RunTool(Session& session, const Tool& tool, ConvertOptions options, Outcome& outcome) {
+  // A tool that lacks the format answers in its own.
+  if (!CheckRequest(tool, options).ok()) options = {options.tool};
+  StringOutput output;
+  if (!Convert(session, tool, options, output).ok()) return;
+  ++outcome.answer_count;
+  if (options.format == Format::kJson && tool.answer != Tool::kVerbatim) {
+    CheckJson(tool.name, output, outcome);
+  }
+}
+
+absl::Status RunDoctor(Session& session, size_t width, Outcome& outcome) {
+  ASSIGN_OR_RETURN(const Checkup checkup, Examine(session));
+  StringOutput output;
+  RETURN_IF_ERROR(WriteCheckup(checkup, ListFormat::kJson, 0, output));
+  CheckJson("doctor", output, outcome);
+  return WriteCheckup(checkup, ListFormat::kText, width, output);
+}
+
+absl::Status RunReport(Session& session, const ConvertOptions& options, Outcome& outcome) {
+  ASSIGN_OR_RETURN(const Report report, BuildReport(session));
+  StringOutput output;
+  if (options.format == Format::kTable) return WriteReportText(report, options.width, output);
+  if (options.format == Format::kMarkdown) return WriteReportMarkdown(report, output);
+  if (options.format != Format::kJson) return WriteReportPage(report, "input", output);
+  RETURN_IF_ERROR(WriteReportJson(report, output));
+  CheckJson("the report", output, outcome);
+  return absl::OkStatus();
+}
+
+// The last host against them all.
+absl::Status RunDiff(Session& session, ComparisonFormat format, Outcome& outcome) {
+  Session last({session.host_file(session.host_count() - 1)}, {.use_cache = false, .salvage = true},
+               session.workers(), session.diagnostics());
+  ASSIGN_OR_RETURN(const OpStats* base, last.InferredOpStats());
+  ASSIGN_OR_RETURN(const OpStats* next, session.InferredOpStats());
+  StringOutput output;
+  RETURN_IF_ERROR(
+      WriteComparison(CompareRuns({"a", *base}, {"b", *next}, 5), format, 0, 0, output));
+  if (format == ComparisonFormat::kJson) CheckJson("the diff", output, outcome);
+  return absl::OkStatus();
+}
+
+void CheckEntry(const OpStats& stats, Outcome& outcome) {
+  const std::optional<std::string> entry = EncodeEntry({}, stats);
+  const std::optional<OpStats> decoded = DecodeEntryStats(entry.value_or(""));
+  if (!decoded || EncodeEntry({}, *decoded) != entry) {
+    outcome.faults.emplace_back("op stats do not come back from their cache entry");
+  }
+}
+
+}  // namespace
+
+Outcome Exercise(std::string_view bytes) {
+  Input input(bytes);
+  Chooser choose(input.choices);
+  const ConvertOptions options = ChooseOptions(choose);
+  const SessionOptions session_options{.use_cache = false,
+                                       .salvage = true,
+                                       .infer = choose.From({false, true}),
+                                       .step_event = choose.From({"", "", "", "train"})};
+
+  Outcome outcome;
+  Workers workers(1);
+  Diagnostics diagnostics;
+  const auto opened = Session::Open(input.files.paths, session_options, workers, diagnostics);
+  if (!opened.ok()) return outcome;
+  std::vector<HostFile> hosts;
+  for (size_t host = 0; host < (*opened)->host_count(); ++host) {
+    hosts.push_back((*opened)->host_file(host));
+    ExpectedCaptureBytes(hosts.back());
+  }
+  CachedSession session(std::move(hosts), session_options, workers, diagnostics);
+  if (input.cached) {
+    OpStatsMerger merger;
+    merger.Add(*std::move(input.cached));
+    session.cached = std::move(merger).Finish();
+  }
+
+  for (const Tool& tool : AllTools()) RunTool(session, tool, options, outcome);
+  if (const auto stats = session.MergedOpStats(); stats.ok()) CheckEntry(**stats, outcome);
+  ListToolNames(session, /*all=*/true).IgnoreError();
+  RunDoctor(session, options.width, outcome).IgnoreError();
+  RunReport(session, options, outcome).IgnoreError();
+  using Diff = ComparisonFormat;
+  RunDiff(session, choose.From({Diff::kJson, Diff::kText, Diff::kMarkdown, Diff::kHtml}), outcome)
+      .IgnoreError();
+  return outcome;
+}
+
+}  // namespace xprof_tools::fuzz

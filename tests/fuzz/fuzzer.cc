@@ -1,0 +1,121 @@
+// libFuzzer's entry points; see scripts/fuzz.
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "base/wire.h"
+#include "fuzz/exercise.h"
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most_bytes);
+
+namespace xprof_tools::fuzz {
+namespace {
+
+// Changes one field of a message at any depth, and mends the lengths around it. Nearly every plain
+// mutation would break those, and stop at the reader.
+class FieldMutator {
+ public:
+  explicit FieldMutator(unsigned seed) : random_(seed) {}
+
+  std::string Mutate(std::string_view message) {
+    std::vector<wire::Reader> fields;
+    wire::Reader reader(message);
+    while (reader.Next()) fields.push_back(reader);
+    if (reader.failed() || OneIn(64)) return MutateBytes(message);
+    if (fields.empty()) return NewField(fields);
+    // Half of the time, long fields are as much likelier as they are longer.
+    auto field = fields.begin() + Below(fields.size());
+    if (OneIn(2)) {
+      const char* spot = message.data() + Below(message.size());
+      for (field = fields.begin(); field->field_end() <= spot;) ++field;
+    }
+    return std::string(message.data(), field->field_start()) + MutateField(*field, fields) +
+           std::string(field->field_end(), message.data() + message.size());
+  }
+
+  bool OneIn(uint64_t count) { return Below(count) == 0; }
+
+ private:
+  uint64_t Below(uint64_t limit) { return random_() % limit; }
+
+  static std::string MutateBytes(std::string_view bytes) {
+    std::string changed(bytes);
+    changed.resize(2 * bytes.size() + 32);
+    changed.resize(
+        LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(changed.data()), bytes.size(), changed.size()));
+    return changed;
+  }
+
+  uint64_t NumberNear(uint64_t old) {
+    const uint64_t power = uint64_t{1} << Below(64);
+    const uint64_t numbers[] = {0,         Below(8),  Below(128),         old + 1,     old - 1,
+                                0 - old,   power,     power - 1,          old ^ power, UINT64_MAX,
+                                INT64_MAX, INT32_MAX, uint64_t{1} << 63U, random_()};
+    return numbers[Below(std::size(numbers))];
+  }
+
+  // HLO instructions number their fields up to about 100.
+  std::string NewField(const std::vector<wire::Reader>& others) {
+    const uint32_t number = 1 + Below(OneIn(2) ? 8 : 104);
+    std::string out;
+    if (OneIn(2)) {
+      wire::AppendNumberField(out, number, NumberNear(0));
+    } else if (others.empty() || OneIn(2)) {
+      wire::AppendBytesField(out, number, OneIn(4) ? "" : NewField({}));
+    } else {
+      const wire::Reader& other = others[Below(others.size())];
+      wire::AppendBytesField(out, number, IsBytes(other) ? other.bytes() : other.encoded());
+    }
+    return out;
+  }
+
+  static bool IsBytes(const wire::Reader& field) { return (field.tag() & 7) == wire::kBytes; }
+
+  std::string MutateField(const wire::Reader& field, const std::vector<wire::Reader>& siblings) {
+    std::string out;
+    if (IsBytes(field) && !OneIn(6)) {
+      wire::AppendBytesField(out, field.tag() >> 3, Mutate(field.bytes()));
+    } else if (OneIn(4)) {
+      out = NewField(siblings).append(field.encoded());
+    } else if (OneIn(4)) {
+      out = std::string(siblings[Below(siblings.size())].encoded()).append(field.encoded());
+    } else if (IsBytes(field) || OneIn(6)) {
+      return "";
+    } else if ((field.tag() & 7) == wire::kFixed64) {
+      wire::AppendDoubleField(out, field.tag() >> 3,
+                              std::bit_cast<double>(NumberNear(field.number())));
+    } else {
+      wire::AppendNumberField(out, field.tag() >> 3, NumberNear(field.number()));
+    }
+    return out;
+  }
+
+  std::mt19937_64 random_;
+};
+
+}  // namespace
+}  // namespace xprof_tools::fuzz
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most_bytes,
+                                          unsigned seed) {
+  xprof_tools::fuzz::FieldMutator mutator(seed);
+  if (mutator.OneIn(16)) return LLVMFuzzerMutate(data, size, most_bytes);
+  std::string input(reinterpret_cast<char*>(data), size);
+  // A run costs far more than a mutation, so each gets several.
+  do {
+    input = mutator.Mutate(input);
+  } while (!mutator.OneIn(3));
+  if (mutator.OneIn(8))
+    xprof_tools::wire::AppendNumberField(input, xprof_tools::fuzz::kChoices, seed);
+  return input.copy(reinterpret_cast<char*>(data), most_bytes);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const auto outcome = xprof_tools::fuzz::Exercise({reinterpret_cast<const char*>(data), size});
+  for (const std::string& fault : outcome.faults) std::fprintf(stderr, "%s\n", fault.c_str());
+  if (!outcome.faults.empty()) std::abort();
+  return 0;
+}
