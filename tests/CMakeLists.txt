@@ -18,6 +18,9 @@ target_compile_definitions(unit_tests PRIVATE TESTDATA_DIR="${PROJECT_SOURCE_DIR
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE xprof_tools_xplane_proto Catch2::Catch2)
 
-# scripts/fuzz builds this, with Clang.
-add_test_program(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cc fuzz/exercise.cc)
+# Every build compiles the entry points, but only scripts/fuzz links them, which takes Clang.
+add_library(fuzzer_entry OBJECT fuzz/fuzzer.cc)
+target_include_directories(fuzzer_entry PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(fuzzer_entry PRIVATE xprof_tools_options)
+add_test_program(fuzzer EXCLUDE_FROM_ALL fuzz/exercise.cc $<TARGET_OBJECTS:fuzzer_entry>)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

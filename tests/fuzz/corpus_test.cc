@@ -14,7 +14,8 @@ TEST_CASE("Each input of the fuzzer's corpus gets sound answers or a refusal") {
   for (const auto& file : std::filesystem::directory_iterator(TESTDATA_DIR "/fuzz")) {
     CAPTURE(file.path());
     const Outcome outcome = Exercise(ReadSmallFile(file.path()).value_or(""));
-    CHECK(outcome.faults == std::vector<std::string>());
+    CAPTURE(outcome.faults);
+    CHECK(outcome.faults.empty());
     ++(outcome.answer_count > 0 ? answered : refused);
     // A seed that stops giving answers has stopped testing them.
     if (file.path().filename().string().starts_with("seed-")) CHECK(outcome.answer_count >= 10);

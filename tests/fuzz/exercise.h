@@ -23,6 +23,6 @@ struct Outcome {
   std::vector<std::string> faults;  // Such as JSON that does not parse. A refusal is none.
 };
 
-Outcome Exercise(std::string_view input);
+Outcome Exercise(std::string_view bytes);
 
 }  // namespace xprof_tools::fuzz
