@@ -1,5 +1,10 @@
 // xprof-tools: says what a session holds.
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "base/text.h"
+#include "base/unicode.h"
 #include "convert/listings.h"
 #include "program.h"
 #include "workflows/doctor.h"
@@ -43,6 +48,14 @@ absl::Status RunSessions(const Flags& flags, Context& context) {
   for (const SessionFiles& session : sessions) {
     WarnIfUnlisted(session, context.diagnostics);
     if (session.status.ok()) paths.push_back(session.path);
+  }
+  // A script must be able to open what it reads, even a name that is not UTF-8.
+  const auto has_controls = [](const std::string& path) {
+    return std::ranges::any_of(path, [](uint8_t byte) { return byte < ' ' || byte == 0x7f; });
+  };
+  if (format == ListFormat::kText && isatty(STDOUT_FILENO) == 0 && !paths.empty()) {
+    for (std::string& path : paths) path = has_controls(path) ? Printable(path) : path;
+    return StandardOutput()->Write(Cat(Join(paths, "\n"), "\n"));
   }
   return WriteNames(paths, format, *StandardOutput());
 }

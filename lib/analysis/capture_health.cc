@@ -23,11 +23,13 @@ std::string_view LaunchedDevice(const Plane& host) {
   return host.Names(StatKey::kCorrelationId) && host.Names(StatKey::kDeviceId) ? "GPU" : "";
 }
 
+bool HasEvents(const Plane& plane) {
+  return std::ranges::any_of(plane.lines, [](const Line& line) { return !line.encoded.empty(); });
+}
+
 bool HasDeviceEvents(const Capture& capture) {
-  return std::any_of(capture.planes.begin(), capture.planes.end(), [](const Plane& plane) {
-    return plane.name.starts_with("/device:") &&
-           std::any_of(plane.lines.begin(), plane.lines.end(),
-                       [](const Line& line) { return !line.encoded.empty(); });
+  return std::ranges::any_of(capture.planes, [](const Plane& plane) {
+    return plane.name.starts_with("/device:") && HasEvents(plane);
   });
 }
 
@@ -57,6 +59,11 @@ std::vector<Diagnostic> CheckCapture(const Capture& capture) {
     found.Add(Severity::kDamage, "events_dropped",
               Cat("the profiler dropped ", Counted(dropped, "event"), " of ", plane.name,
                   ". Capture a shorter span."));
+  }
+  if (std::ranges::none_of(capture.planes, HasEvents)) {
+    found.Add(Severity::kDamage, "no_events",
+              "the capture holds no event. Keep the profiler on while the program works, and wait "
+              "for its results before stopping it.");
   }
   const Plane* host = capture.FindPlane(kHostPlane);
   const std::string_view device = host != nullptr ? LaunchedDevice(*host) : "";

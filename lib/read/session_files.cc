@@ -46,7 +46,7 @@ std::vector<HostFile> HostsOf(SessionFolder folder, Diagnostics& diagnostics) {
 
 absl::StatusOr<SessionFolder> NewestSession(const std::string& path, Diagnostics& diagnostics) {
   ASSIGN_OR_RETURN(std::vector<SessionFolder> sessions,
-                   FindSessionFolders(path, Search::kUnlessTopIsSession));
+                   FindSessionFolders(path, Search::kUnlessTopIsSession, diagnostics));
   if (sessions.front().relative_path.empty()) return std::move(sessions.front());
   std::erase_if(sessions, [&](const SessionFolder& each) {
     if (each.status.ok()) return false;
@@ -141,15 +141,23 @@ absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std:
   if (paths.empty()) return FindAllSessions({"."}, diagnostics);
   std::vector<SessionFiles> sessions;
   std::vector<std::string> files;
+  std::vector<absl::Status> empty_folders;
   for (const std::string& path : paths) {
     if (!IsSearchable(path)) {
       files.push_back(path);
       continue;
     }
-    auto found = FindSessionFolders(path, Search::kEverywhere);
+    auto found = FindSessionFolders(path, Search::kEverywhere, diagnostics);
     if (!found.ok()) {
-      if (std::error_code ignored; fs::is_directory(path, ignored)) return found.status();
-      sessions.push_back({.path = path, .status = found.status()});  // One bad zip among many.
+      // One bad zip or folder does not stop the others, and one without captures is no fault.
+      std::error_code error;
+      if (const fs::directory_iterator listing(path, error); !error) {
+        empty_folders.push_back(found.status());
+      } else if (paths.size() == 1 && fs::is_directory(path, error)) {
+        return found.status();
+      } else {
+        sessions.push_back({.path = path, .status = found.status()});
+      }
       continue;
     }
     for (SessionFolder& folder : *found) {
@@ -160,6 +168,10 @@ absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std:
   if (!files.empty()) {
     ASSIGN_OR_RETURN(std::vector<HostFile> hosts, FindSession(files, diagnostics));
     sessions.insert(sessions.begin(), {files[0], {}, std::move(hosts)});
+  }
+  if (sessions.empty()) return empty_folders.front();
+  for (const absl::Status& status : empty_folders) {
+    diagnostics.Add(Severity::kWarning, "no_captures", std::string(status.message()));
   }
   return sessions;
 }

@@ -65,7 +65,8 @@ void AddHosts(const std::vector<std::string>& named, const std::vector<std::stri
   }
 }
 
-SessionFolder ListFolder(const Subfolder& place, std::vector<Subfolder>& subfolders) {
+SessionFolder ListFolder(const Subfolder& place, std::vector<Subfolder>& subfolders,
+                         std::vector<std::string>& zips) {
   SessionFolder folder{place.path, place.relative_path};
   std::vector<std::string> named;
   std::vector<std::string> unknown;
@@ -75,6 +76,7 @@ SessionFolder ListFolder(const Subfolder& place, std::vector<Subfolder>& subfold
     const std::string name = entry->path().filename();
     std::string child = place.path == "." ? name : entry->path().string();
     std::error_code ignored;
+    if (Lowercase(name).ends_with(".zip")) zips.push_back(child);
     if (entry->is_directory(ignored)) {
       subfolders.push_back(
           {std::move(child), fs::path(place.relative_path) / name, entry->is_symlink(ignored)});
@@ -93,7 +95,8 @@ SessionFolder ListFolder(const Subfolder& place, std::vector<Subfolder>& subfold
   return folder;
 }
 
-absl::StatusOr<std::vector<SessionFolder>> SearchDisk(const std::string& top, Search search) {
+absl::StatusOr<std::vector<SessionFolder>> SearchDisk(const std::string& top, Search search,
+                                                      std::vector<std::string>& zips) {
   std::set<FileIdentity> seen;
   const auto first_visit = [&](const std::string& path) {
     struct stat status {};
@@ -106,7 +109,7 @@ absl::StatusOr<std::vector<SessionFolder>> SearchDisk(const std::string& top, Se
     pending.pop_front();
     if (!first_visit(place.path)) continue;
     std::vector<Subfolder> subfolders;
-    SessionFolder folder = ListFolder(place, subfolders);
+    SessionFolder folder = ListFolder(place, subfolders, zips);
     if (place.relative_path.empty()) {
       RETURN_IF_ERROR(folder.status);
       if (search == Search::kUnlessTopIsSession && !folder.hosts.empty())
@@ -182,6 +185,16 @@ absl::StatusOr<std::vector<SessionFolder>> SearchZip(const std::string& top, con
   return found;
 }
 
+void WarnOfZips(std::vector<std::string>& paths, Diagnostics& diagnostics) {
+  std::ranges::sort(paths);
+  for (const std::string& path : paths) {
+    const std::optional<PlaceInZip> zip = FindZip(path);
+    if (!zip || !SearchZip(path, *zip, Search::kEverywhere).ok()) continue;
+    diagnostics.Add(Severity::kWarning, "zip_not_entered",
+                    Cat(path, " holds captures, which are read only if it is given as a path"));
+  }
+}
+
 }  // namespace
 
 bool IsSearchable(const std::string& path) {
@@ -190,10 +203,13 @@ bool IsSearchable(const std::string& path) {
 }
 
 absl::StatusOr<std::vector<SessionFolder>> FindSessionFolders(const std::string& path,
-                                                              Search search) {
+                                                              Search search,
+                                                              Diagnostics& diagnostics) {
   const std::optional<PlaceInZip> zip = FindZip(path);
-  ASSIGN_OR_RETURN(std::vector<SessionFolder> found,
-                   zip ? SearchZip(path, *zip, search) : SearchDisk(path, search));
+  std::vector<std::string> passed_zips;
+  auto searched = zip ? SearchZip(path, *zip, search) : SearchDisk(path, search, passed_zips);
+  if (search == Search::kEverywhere || !searched.ok()) WarnOfZips(passed_zips, diagnostics);
+  ASSIGN_OR_RETURN(std::vector<SessionFolder> found, std::move(searched));
   // A folder comes straight before those in it.
   const auto rank = [](uint8_t letter) { return letter == '/' ? -1 : letter; };
   std::ranges::sort(found, [&](const SessionFolder& a, const SessionFolder& b) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/status.h"
 #include "read/host_file.h"
 
@@ -24,8 +25,9 @@ bool IsSearchable(const std::string& path);
 enum class Search { kUnlessTopIsSession, kEverywhere };
 
 // In path order, and never none. Links are followed, and each folder is entered once. A zip that
-// lies in a folder is not entered.
+// lies in a folder is not entered, but gets a warning if it holds captures.
 absl::StatusOr<std::vector<SessionFolder>> FindSessionFolders(const std::string& path,
-                                                              Search search);
+                                                              Search search,
+                                                              Diagnostics& diagnostics);
 
 }  // namespace xprof_tools

@@ -58,7 +58,8 @@ absl::Status MeasureFigures(ViewInputs& inputs, batch::Figures& figures) {
     figures.set_idle_percent(Ratio(100.0 * idle_ps, ops.total_time_ps));
   }
   MeasureFlopUtilization(*stats, figures);
-  figures.set_top_op(std::string(TopOp(has_device ? stats->device_ops : stats->host_ops)));
+  const bool has_ops = has_device || stats->device_ops.op_time_ps > 0;
+  figures.set_top_op(std::string(TopOp(has_ops ? stats->device_ops : stats->host_ops)));
   return MeasurePeakMemory(inputs, has_device, figures);
 }
 

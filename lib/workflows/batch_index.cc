@@ -32,9 +32,9 @@ absl::Status WriteBatchIndex(std::span<const BatchSession> sessions,
     const bool is_ok = record.error().empty();
     if (!is_ok) record.clear_figures();
     const batch::Figures& figures = record.figures();
-    table.Add({line(session.folder), is_ok ? "ok" : "failed", line(record.error()),
-               line(figures.device()), known(is_ok, record.hosts_size()),
-               known(figures.has_steps(), figures.steps()),
+    table.Add({line(session.folder), is_ok ? "ok" : "failed",
+               line(is_ok ? Join(record.losses(), " ") : record.error()), line(figures.device()),
+               known(is_ok, record.hosts_size()), known(figures.has_steps(), figures.steps()),
                known(figures.has_step_time_ms(), figures.step_time_ms()),
                known(figures.has_idle_percent(), figures.idle_percent()),
                known(figures.has_flop_utilization_percent(), figures.flop_utilization_percent()),

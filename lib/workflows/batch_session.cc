@@ -17,6 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kLosses[] = {"salvaged",       "host_left_out",  "no_events",
+                                        "file_cut_short", "region_skipped", "record_skipped"};
+
 // Keeps each host open for the next tool, where a plain session keeps only a lone host.
 class HoldingSession : public Session {
  public:
@@ -72,6 +75,9 @@ class SessionUpdate {
       status.Update(saved);
     }
     RETURN_IF_ERROR(status);
+    for (const std::string& loss : record_.losses()) {
+      if (!session_) diagnostics_.Add(Severity::kDamage, "still_lost", loss);
+    }
     return session_ ? Work::kDone : Work::kNotNeeded;
   }
 
@@ -124,12 +130,27 @@ class SessionUpdate {
   }
 
   absl::Status Describe() {
+    record_.clear_losses();
     RETURN_IF_ERROR(Open());
     RETURN_IF_ERROR(MeasureFigures(*session_, *record_.mutable_figures()));
     ASSIGN_OR_RETURN(const auto listed, ListToolNames(*session_, /*all=*/false));
     RETURN_IF_ERROR(session_->CheckDamage());
+    RETURN_IF_ERROR(RecordLosses());
     for (const std::string& name : listed) record_.add_listed_tools(name);
     for (const std::string& name : HostNames(*session_)) record_.add_hosts(name);
+    return absl::OkStatus();
+  }
+
+  // A session in which nothing was recorded has no figures to trust.
+  absl::Status RecordLosses() {
+    size_t empty_hosts = 0;
+    for (const Diagnostic& each : diagnostics_.all()) {
+      if (each.name == "no_events" && ++empty_hosts == session_->host_count()) {
+        return absl::DataLossError(each.message);
+      }
+      if (std::ranges::find(kLosses, each.name) != std::end(kLosses))
+        record_.add_losses(each.message);
+    }
     return absl::OkStatus();
   }
 

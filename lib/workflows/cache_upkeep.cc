@@ -1,5 +1,6 @@
 #include "workflows/cache_upkeep.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -59,7 +60,7 @@ absl::StatusOr<Work> WarmHosts(const SessionFiles& session, const SessionOptions
     ++good_hosts;
     if (*warmed == Work::kDone) work = Work::kDone;
   }
-  if (failure.ok() || (options.salvage && good_hosts > 0)) return work;
+  if (failure.ok() || (options.salvage && !options.strict && good_hosts > 0)) return work;
   return failure;
 }
 
@@ -116,6 +117,13 @@ absl::StatusOr<Work> WarmSession(const SessionFiles& session, bool for_xprof,
   absl::StatusOr<Work> work = WarmHosts(session, options, workers, diagnostics);
   RETURN_IF_ERROR(were_stale.status());
   if (!work.ok() || !(for_xprof || *were_stale)) return work;
+  if (std::ranges::any_of(diagnostics.all(), [](const Diagnostic& each) {
+        return each.name == "salvaged" || each.name == "host_not_cached";
+      })) {
+    diagnostics.Add(Severity::kWarning, "xprof_cache_skipped",
+                    Cat(folder, ": no files for XProf, because it cannot open every host"));
+    return work;
+  }
   ASSIGN_OR_RETURN(const bool wrote, WriteXProfFiles(session.hosts, workers, diagnostics));
   return wrote ? Work::kDone : *work;
 }

@@ -47,13 +47,6 @@ absl::StatusOr<OpStats> ExamineHost(Session& session, size_t host, Evidence& evi
   for (const auto& [program_id, hlo_proto] : StoredModules(*capture)) {
     evidence.modules.insert(Cat(hlo::ModuleName(hlo_proto), "(", program_id, ")"));
   }
-  if (census.events == 0) {
-    checkup.findings.push_back(
-        {"no_events", true,
-         Cat(capture->path,
-             ": the capture holds no event. Keep the profiler on while the "
-             "program works, and wait for its results before stopping it.")});
-  }
   return stats;
 }
 

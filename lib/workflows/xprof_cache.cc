@@ -219,12 +219,12 @@ absl::StatusOr<bool> RemoveStaleXProfFiles(const std::string& folder, Workers& w
 absl::StatusOr<bool> WriteXProfFiles(std::vector<HostFile> hosts, Workers& workers,
                                      Diagnostics& diagnostics) {
   const std::string folder = XProfCacheFolder(hosts.front());
-  if (AreFresh(folder, workers)) return false;
   if (const auto obstacle = Obstacle(hosts, folder)) {
     diagnostics.Add(Severity::kWarning, "xprof_cache_skipped",
                     Cat(folder, ": no files for XProf, because ", *obstacle));
     return false;
   }
+  if (AreFresh(folder, workers)) return false;
   std::ranges::sort(hosts, {}, &HostFile::path);
   const absl::Status status =
       CaptureWatch(hosts).Guard([&] { return WriteFiles(hosts, folder, workers, diagnostics); });
