@@ -45,6 +45,10 @@ absl::Status RunDiff(const Flags& flags, Context& context) {
   }
   ASSIGN_OR_RETURN(const OpStats* base_stats, base->InferredOpStats());
   ASSIGN_OR_RETURN(const OpStats* next_stats, next->InferredOpStats());
+  // A gate must not pass because of a mistyped name.
+  for (const Diagnostic& each : context.diagnostics.all()) {
+    if (each.name == "step_event_missing") return UsageError(each.message);
+  }
 
   const Comparison comparison =
       CompareRuns({flags.base, *base_stats}, {flags.next, *next_stats}, flags.threshold_percent);

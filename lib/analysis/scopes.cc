@@ -45,7 +45,9 @@ bool IsGradientRoot(std::string_view part) {
 
 class PathBuilder {
  public:
-  void Add(std::string_view part) {
+  explicit PathBuilder(bool is_of_jax) : is_of_jax_(is_of_jax) {}
+
+  void Add(std::string_view part, size_t depth = 0) {
     const size_t wrapped_size = part.size();
     while (true) {
       if (Unwrap("transpose", part)) {
@@ -55,11 +57,15 @@ class PathBuilder {
       }
     }
     if (part.size() < wrapped_size) transformed_.push_back(parts_.size());
-    is_backward_ |= IsGradientRoot(part);
+    if (part.size() < wrapped_size && depth < kDeepestScope && Contains(part, "/")) {
+      for (const std::string_view inner : SplitPath(part)) Add(inner, depth + 1);
+      return;
+    }
+    is_backward_ |= !is_of_jax_ && IsGradientRoot(part);
     // These would part a scope's backward pass from its forward pass.
-    const bool is_of_backward_alone = IsGradientRoot(part) || part == "checkpoint" ||
-                                      part == "rematted_computation" ||
-                                      (is_backward_ && part.ends_with("_grad"));
+    const bool is_of_backward_alone =
+        is_backward_ && (is_of_jax_ ? part == "checkpoint" || part == "rematted_computation"
+                                    : IsGradientRoot(part) || part.ends_with("_grad"));
     if (part.empty() || is_of_backward_alone || Unwrap("jit", part) || Unwrap("pjit", part)) return;
     parts_.push_back(part);
   }
@@ -78,6 +84,7 @@ class PathBuilder {
   }
 
  private:
+  bool is_of_jax_;
   std::vector<std::string_view> parts_;
   std::vector<size_t> transformed_;  // Where transformations stood, as places in `parts_`.
   bool is_backward_ = false;
@@ -118,10 +125,11 @@ Scope ScopeOf(std::string_view framework_op) {
   }
   std::vector<std::string_view> parts = SplitPath(name);
   parts.pop_back();
-  PathBuilder path;
+  const bool is_of_jax = Contains(name, "(");  // TensorFlow allows no brackets in a name.
+  PathBuilder path(is_of_jax);
   for (const std::string_view part : parts) path.Add(part);
   Scope scope = path.Finish();
-  scope.is_backward = scope.is_backward || IsGradientOp(name, "");
+  scope.is_backward = scope.is_backward || (!is_of_jax && IsGradientOp(name, ""));
   return scope;
 }
 

@@ -1,6 +1,7 @@
 #include "convert/session.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "analysis/capture_health.h"
@@ -30,6 +31,9 @@ absl::StatusOr<std::unique_ptr<Session>> Session::OpenFiles(std::vector<HostFile
                                                             const SessionOptions& options,
                                                             Workers& workers,
                                                             Diagnostics& diagnostics) {
+  if (!std::isfinite(options.peak_flops_per_second + options.peak_bytes_per_second)) {
+    return UsageError("a peak must be a finite number, such as 918e12");
+  }
   std::vector<std::string> names;
   names.reserve(files.size());
   for (const HostFile& file : files) names.push_back(file.name);

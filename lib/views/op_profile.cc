@@ -113,14 +113,25 @@ void Tell(const Profile& profile, DocumentSink& sink) {
   sink.EndObject();
 }
 
+// A group has a cost if any of its ops has one.
+bool IsCostUnknown(const OpNode& node) {
+  if (node.op != nullptr && !node.is_duplicates) return node.op->is_cost_unknown;
+  const auto is_idle = [](const OpNode* child) {
+    return child->op != nullptr && child->op->is_idle();
+  };
+  return !std::ranges::all_of(node.children, is_idle) &&
+         std::ranges::all_of(node.children, [&](const OpNode* child) {
+           return is_idle(child) || IsCostUnknown(*child);
+         });
+}
+
 void AddRows(const OpNode& node, uint32_t depth, const std::string& parent_path,
              const OpStats& stats, Table& table) {
   const OpTotals& totals = node.totals;
   const OpNodeRates rates = RatesOf(totals, stats.device.peaks);
   const auto own = [&](std::string_view text) { return table.Keep(std::string(text)); };
-  const auto of_cost = [&](double value) {
-    return node.op != nullptr && node.op->is_cost_unknown ? Cell() : Cell(value);
-  };
+  const bool is_unknown = stats.is_inferred() && IsCostUnknown(node);
+  const auto of_cost = [&](double value) { return is_unknown ? Cell() : Cell(value); };
   const auto if_known = [&](double peak, double value) {
     return peak > 0 ? of_cost(value) : Cell();
   };

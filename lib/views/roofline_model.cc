@@ -1,6 +1,7 @@
 // roofline_model: how close the program, its steps and its ops come to the device's limits.
 #include <algorithm>
 
+#include "analysis/infer/inferred_stats.h"
 #include "analysis/roofline.h"
 #include "base/text.h"
 #include "result/quantity.h"
@@ -154,6 +155,7 @@ class RooflineTable {
     program.time_ps = TimePs(cost);
     program.cost = cost.compute;
     if (with_feeds_) program.cost.Add(cost.feeds);
+    program.is_cost_unknown = has_no_costs_;
     AddRow(step, program, RunningShare(0), program.time_ps, runs);
   }
 
@@ -227,6 +229,7 @@ class RooflineTable {
   }
 
   const OpStats& stats_;
+  const bool has_no_costs_ = stats_.is_inferred() && UnknownCostShare(stats_) >= 1;
   const bool is_gpu_;
   const Roofs roofs_;
   Table table_;

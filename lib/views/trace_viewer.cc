@@ -243,6 +243,11 @@ class TraceRun {
 
 absl::StatusOr<Result> MakeTrace(ViewInputs& inputs, const ViewRequest& request,
                                  bool is_streaming_format) {
+  if (inputs.infers()) {
+    inputs.diagnostics().Add(
+        Severity::kNote, "trace_not_inferred",
+        "a trace shows what was recorded. The tool steps lists inferred steps.");
+  }
   ASSIGN_OR_RETURN(const TraceFilter filter, TraceFilter::Make(request.options));
   RETURN_IF_ERROR(filter.CheckPlanes(inputs, [](const Plane& /*plane*/) {}));
   return Trace{is_streaming_format, [&inputs, filter, is_streaming_format](TraceSink& sink) {

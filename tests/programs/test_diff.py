@@ -356,3 +356,8 @@ def test_the_gate_of_the_docs(tmp_path, waits, status):
     environment = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "s"}
     assert subprocess.run(["sh", "-ec", recipe], cwd=tmp_path, env=environment).returncode == status
     assert ("Verdict" in (tmp_path / "s").read_text()) == (status != 3)
+
+
+def test_a_mistyped_step_event_does_not_pass_the_gate(tpu):
+    done = runner("xprof-diff")("--step_event=nope", tpu, tpu, expect=2)
+    assert 'named "nope"' in done.stderr

@@ -85,6 +85,10 @@ def test_scopes(answer, looping):
         ("jit(f)/a/add;jit(f)/b/mul:", "a", False),
         ("gradient_tape/model/dense/MatMul:MatMul", "model/dense", True),
         ("gradients_1/dense/Relu_grad/ReluGrad:ReluGrad", "dense", True),
+        ("jit(f)/gradients/clip/mul:", "gradients/clip", False),
+        ("jit(f)/checkpoint/save/copy:", "checkpoint/save", False),
+        ("jit(f)/transpose(jvp(m))/stop_grad/mul:", "m/stop_grad", True),
+        ("jit(f)/jvp(jit(a)/b)/mul:", "b", False),
         ("add:", "(no scope)", False),
     ],
 )
@@ -234,3 +238,19 @@ def test_a_batch_renews_its_output_under_infer(batch, looping, tmp_path):
         batch("--tools=hlo_stats", "--format=jsonl", f"--output_dir={out}", *flags, looping)
         (written,) = out.rglob("hlo_stats.jsonl")
         assert len(written.read_text().splitlines()) == row_count
+
+
+def test_a_sum_of_unknown_costs_is_unknown(convert, answer, tmp_path):
+    cpu = Cpu()
+    cpu.op("add_fusion", 10, 30)
+    capture = write(tmp_path / "a.xplane.pb", cpu.plane)
+    rows = convert("--tool=op_profile", "--infer", "--format=jsonl", capture).stdout.splitlines()
+    assert [row for row in rows if '"flops":null' not in row and "IDLE" not in row] == []
+    assert len(rows) >= 4
+    program = records(answer("roofline", "--infer", capture)[0])[0]
+    assert (program["operation"], program["measured_flop_rate"]) == ("Program", None)
+
+
+@pytest.mark.parametrize("peak", ["nan", "inf"])
+def test_a_peak_must_be_finite(convert, looping, peak):
+    assert "finite" in convert("--tool=roofline", f"--peak_flops={peak}", looping, expect=2).stderr

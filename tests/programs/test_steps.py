@@ -277,7 +277,7 @@ def test_a_step_event_takes_the_place_of_markers(convert, steps, tmp_path):
     assert pick(rows, "period_ms", "compute_ms", "inferred") == [(200, 100, 1), (None, 100, 1)]
     done = convert("--tool=steps", "--step_event=nothing", tmp_path / "a.xplane.pb")
     assert done.stdout.strip() == "[]"
-    assert 'no event is named "nothing"' in done.stderr
+    assert 'no host event, program or GPU kernel is named "nothing"' in done.stderr
 
 
 def test_the_overview_has_inferred_steps_only_when_asked(convert, answer, tmp_path):
@@ -287,3 +287,25 @@ def test_the_overview_has_inferred_steps_only_when_asked(convert, answer, tmp_pa
     table = answer("overview_page", "--infer", path)[1]
     assert len(table["rows"]) == 4
     assert (table["p"]["steptime_ms_average"], table["p"]["steps_inferred"]) == ("0.12", "true")
+
+
+def test_the_last_step_of_an_event_gets_the_usual_wait_and_the_users_number(steps):
+    cpu = Cpu()
+    for number in range(4):
+        cpu.step(20 + number, 100 * number, 30)
+        cpu.span("update", 100 * number + 5, 10)
+        cpu.op("dot", 100 * number + 5, 20)
+    rows = steps(cpu.plane, flags=["--step_event=update"])
+    assert pick(rows, "step", "duration_ms") == [(20 + number, 100) for number in range(4)]
+
+
+def test_a_gpu_that_takes_no_part_does_not_dilute_the_steps(steps):
+    host = Cpu()
+    worker, other = gpu_plane(), Plane("/device:GPU:1")
+    stream = worker.line("Stream #1(Compute)")
+    for number in range(3):
+        host.span("update", 100 * number, 100)
+        stream.add("gemm", 100 * number * US, 60 * US, {"kernel_details": LAUNCH})
+    other.line("Stream #1(MemcpyD2H)").add("MemcpyD2H", 10 * US, US)
+    rows = steps(worker, other, host.plane, flags=["--step_event=update"])
+    assert pick(rows, "compute_ms") == [(60,)] * 3

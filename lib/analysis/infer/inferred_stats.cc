@@ -88,7 +88,7 @@ class Inference {
     if (!step_event_.empty() && details_.steps.empty()) {
       stats_.diagnostics.push_back(
           {Severity::kWarning, "step_event_missing",
-           Cat("no event is named \"", step_event_,
+           Cat("no host event, program or GPU kernel is named \"", step_event_,
                "\", so there are no steps. The tool events lists the names.")});
     }
     stats_.host_details.push_back(std::move(details_));

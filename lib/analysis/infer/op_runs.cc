@@ -99,6 +99,24 @@ uint64_t AddParts(const Activity& device, const SpanSet& host_input,
   return extent.duration_ps - busy_ps;
 }
 
+// A device that only made a few copies, or worked at another time, would dilute every mean.
+std::vector<bool> FindDevicesOfSteps(const OpRuns& runs, const std::vector<StepRecord>& steps) {
+  constexpr uint64_t kMostTimesLessWork = 100;
+  std::vector<bool> takes_part(runs.devices.size(), true);
+  if (runs.devices.size() < 2) return takes_part;
+  std::vector<uint64_t> work_ps(runs.devices.size());
+  for (size_t device = 0; device < work_ps.size(); ++device) {
+    auto step = steps.begin();
+    for (const OpRun& run : runs.devices[device]) {
+      while (step != steps.end() && step->span.end_ps() <= run.span.begin_ps) ++step;
+      if (step != steps.end()) work_ps[device] += step->span.OverlapPs(run.span);
+    }
+  }
+  const uint64_t least_ps = std::ranges::max(work_ps) / kMostTimesLessWork;
+  for (size_t i = 0; i < work_ps.size(); ++i) takes_part[i] = work_ps[i] >= least_ps;
+  return takes_part;
+}
+
 }  // namespace
 
 uint32_t OpRuns::Add(const OpMetrics& op, OpUse use) {
@@ -142,9 +160,12 @@ OpTable SumRuns(const OpRuns& runs, const HostEvents& host, HostDetails& details
   std::vector<uint64_t> core_counts(runs.ops.size());
   std::vector<uint64_t> hidden_ps(runs.ops.size());
   uint64_t idle_ps = 0;
-  for (const Column<OpRun>& device : runs.devices) {
+  const std::vector<bool> takes_part = FindDevicesOfSteps(runs, steps);
+  std::vector<StepRecord> no_steps;
+  for (size_t number = 0; number < runs.devices.size(); ++number) {
+    const Column<OpRun>& device = runs.devices[number];
     const Activity activity(device, runs.uses);
-    idle_ps += AddParts(activity, host.input, steps);
+    idle_ps += AddParts(activity, host.input, takes_part[number] ? steps : no_steps);
     std::vector<bool> ran(runs.ops.size());
     auto step = steps.begin();
     for (const OpRun& run : device) {
@@ -165,7 +186,7 @@ OpTable SumRuns(const OpRuns& runs, const HostEvents& host, HostDetails& details
     }
   }
   if (runs.devices.empty()) AddParts(Activity({}, {}), host.input, steps);
-  details.device_count = runs.devices.size();
+  details.device_count = std::count(takes_part.begin(), takes_part.end(), true);
   AverageParts(details);
 
   OpTable table;

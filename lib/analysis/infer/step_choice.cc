@@ -44,8 +44,40 @@ std::vector<Span> NamedSpans(const StepEvidence& evidence) {
   return spans;
 }
 
+// The median time from the end of a step's work to the next step.
+uint64_t UsualWaitPs(const Launches& launches, const std::vector<StepRecord>& steps,
+                     const std::vector<uint64_t>& event_ends_ps) {
+  std::vector<uint64_t> waits_ps;
+  waits_ps.reserve(steps.size());
+  auto launch = launches.all.begin();
+  for (size_t i = 0; i + 1 < steps.size(); ++i) {
+    uint64_t work_end_ps = event_ends_ps[i];
+    for (; launch != launches.all.end() && launch->span.begin_ps < steps[i].span.end_ps();
+         ++launch) {
+      work_end_ps = std::max(work_end_ps, launch->span.end_ps());
+    }
+    waits_ps.push_back(MinusOrZero(steps[i].span.end_ps(), work_end_ps));
+  }
+  std::ranges::sort(waits_ps);
+  return waits_ps.empty() ? 0 : waits_ps[(waits_ps.size() - 1) / 2];
+}
+
+// The user's numbers, if each step starts within a marker of its own. Otherwise their places.
+void Number(const std::vector<StepMarker>& markers, std::vector<StepRecord>& steps) {
+  auto marker = markers.begin();
+  bool has_markers = true;
+  for (StepRecord& step : steps) {
+    while (marker != markers.end() && marker->span.end_ps() <= step.span.begin_ps) ++marker;
+    has_markers &= marker != markers.end() && marker->span.begin_ps <= step.span.begin_ps;
+    if (has_markers) step.number = (marker++)->number;
+  }
+  for (size_t i = 0; !has_markers && i < steps.size(); ++i)
+    steps[i].number = static_cast<int64_t>(i);
+}
+
 std::vector<StepRecord> StepsOfEvent(const StepEvidence& evidence) {
   std::vector<StepRecord> steps;
+  std::vector<uint64_t> event_ends_ps;
   for (const Span span : NamedSpans(evidence)) {
     if (!steps.empty()) {
       Span& previous = steps.back().span;
@@ -53,6 +85,7 @@ std::vector<StepRecord> StepsOfEvent(const StepEvidence& evidence) {
       previous = Span::Between(previous.begin_ps, span.begin_ps);
     }
     steps.push_back({.span = span});
+    event_ends_ps.push_back(span.end_ps());
   }
   if (steps.empty()) return steps;
 
@@ -65,6 +98,8 @@ std::vector<StepRecord> StepsOfEvent(const StepEvidence& evidence) {
   }
   last.is_incomplete = evidence.launches.all.empty() && steps.size() > 1;
   MarkCutSteps(evidence.launches, steps);
+  if (!last.is_incomplete)
+    last.span.duration_ps += UsualWaitPs(evidence.launches, steps, event_ends_ps);
   return steps;
 }
 
@@ -127,7 +162,7 @@ void ChooseSteps(const StepEvidence& evidence, HostDetails& details) {
   steps =
       evidence.step_event.empty() ? FindRepeatingSteps(evidence.launches) : StepsOfEvent(evidence);
   details.are_steps_inferred = !steps.empty();
-  for (size_t i = 0; i < steps.size(); ++i) steps[i].number = static_cast<int64_t>(i);
+  Number(markers, steps);
 }
 
 void FinishSteps(const HostEvents& host, std::vector<StepRecord>& steps) {

@@ -44,7 +44,8 @@ void ExplainInference(const OpStats& stats, Diagnostics& diagnostics) {
   if (stats.device.hardware == Hardware::kCpu && stats.device_ops.op_time_ps > 0) {
     diagnostics.Add(Severity::kNote, "inferred_ops",
                     "the device ops are inferred from XLA's events on the host. Their times are "
-                    "summed over threads, and their costs come from the HLO.");
+                    "summed over threads, so their rates are those of one thread; their costs come "
+                    "from the HLO.");
   }
   ExplainInferredSteps(stats, diagnostics);
   ExplainUnknownCosts(stats, diagnostics);
@@ -69,7 +70,7 @@ void ExplainMissingSteps(const OpStats& stats, Diagnostics& diagnostics) {
     warning[0] = 't';
     if (!stats.hosts_share_no_step) {
       warning += stats.is_inferred()
-                     ? " No sequence of programs repeats; --step_event names an event that does."
+                     ? " Or give --step_event the name of an event that starts each step."
                      : " Or let --infer find the steps.";
     }
     diagnostics.Add(Severity::kNote, "no_steps", std::move(warning));

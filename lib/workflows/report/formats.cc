@@ -131,11 +131,12 @@ class JsonReport {
 }  // namespace
 
 absl::Status WriteReportText(const Report& report, size_t width, Output& output) {
+  constexpr size_t kWidestPipedLine = 200;  // A kernel's name can be far longer.
   Tables tables = MakeTables(SummaryTable(report), FindingsOnScreen(report.findings),
                              OpsTable(report, kRowsOnScreen, Audience::kPeople),
                              MainScopesTable(report, kRowsOnScreen, Audience::kPeople));
   for (Table& table : tables) table.title.clear();  // Their first headings say as much.
-  return WriteForTerminal(tables, /*top=*/0, width, output);
+  return WriteForTerminal(tables, /*top=*/0, width > 0 ? width : kWidestPipedLine, output);
 }
 
 absl::Status WriteReportMarkdown(const Report& report, Output& output) {
