@@ -15,12 +15,12 @@ constexpr double kLittle16Bit = 10;
 
 std::string Share(double percent) { return Cat(Fixed(percent, 1), "% of the step time"); }
 
-Finding Overhead(double percent, std::string_view what) {
+Bottleneck Overhead(double percent, std::string_view what) {
   if (percent < kModerateOverhead) return {"no"};
   return {percent >= kHighOverhead ? "high" : "moderate", Cat(Share(percent), " ", what)};
 }
 
-Finding InputFinding(double input_percent, double unexplained_percent) {
+Bottleneck InputFinding(double input_percent, double unexplained_percent) {
   const std::string waiting = Cat("Waiting for input takes ", Share(input_percent));
   if (input_percent >= kHighFeed) return {"host", Cat(waiting, ". Speed up the input first.")};
   if (input_percent >= kModerateFeed) {
@@ -38,9 +38,10 @@ Finding InputFinding(double input_percent, double unexplained_percent) {
 Advice::Advice(const OpStats& stats, const InputAnalysis& input_analysis) {
   const StepShares shares(stats);
   const auto& percent = shares.percent;
-  input = shares.measured
-              ? InputFinding(percent[kInput], percent[kAllOthers])
-              : Finding{"unknown", "Without steps, there is no telling what limits this program."};
+  input =
+      shares.measured
+          ? InputFinding(percent[kInput], percent[kAllOthers])
+          : Bottleneck{"unknown", "Without steps, there is no telling what limits this program."};
   collectives = Overhead(percent[kCollectiveCommunication], "goes to collective communication.");
   kernel_launches = Overhead(percent[kKernelLaunching], "goes to launching kernels.");
   if (percent[kInput] >= kModerateFeed) {  // Otherwise the finding on input has said it.

@@ -9,7 +9,7 @@
 
 namespace xprof_tools {
 
-struct Finding {
+struct Bottleneck {
   std::string_view level;
   std::string statement;  // Empty where there is nothing to say.
 };
@@ -17,11 +17,11 @@ struct Finding {
 struct Advice {
   Advice(const OpStats& stats, const InputAnalysis& input_analysis);
 
-  Finding input;  // Its level is the bottleneck: "host", "device", "both" or "unknown".
+  Bottleneck input;  // Its level is the bottleneck: "host", "device", "both" or "unknown".
   // These are "high", "moderate" or "no".
-  Finding collectives{"no"};
-  Finding kernel_launches{"no"};
-  Finding all_others{"no"};
+  Bottleneck collectives{"no"};
+  Bottleneck kernel_launches{"no"};
+  Bottleneck all_others{"no"};
   std::string output;
   std::string precision;
   std::string next_step;

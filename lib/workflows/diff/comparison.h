@@ -17,14 +17,14 @@ struct OpStats;
 inline constexpr double kPicosecondMs = 1e-9;
 
 // What some ops do in one step on one device.
-struct Work {
+struct StepWork {
   double self_ms = 0;
   double calls = 0;
   double flops = 0;
   double bytes = 0;
   bool has_cost = false;  // The cost of at least one of the ops is known.
 
-  void Add(const Work& other) {
+  void Add(const StepWork& other) {
     self_ms += other.self_ms;
     calls += other.calls;
     flops += other.flops;
@@ -35,8 +35,8 @@ struct Work {
 };
 
 struct WorkChange {
-  Work base;
-  Work next;  // Of NEW.
+  StepWork base;
+  StepWork next;  // Of NEW.
 
   double delta_ms() const { return next.self_ms - base.self_ms; }
   std::string_view Kind() const {
@@ -56,7 +56,7 @@ struct RunOp {
   std::string shape;           // Without layouts. Empty if not recorded.
   std::string_view primitive;  // The framework's own name for it, such as "dot_general".
   double bytes_per_call = 0;
-  Work work;
+  StepWork work;
 };
 
 // The ops that share a key. Of several, those that explain most of the change stand for all.
@@ -110,7 +110,7 @@ struct RunSummary {
   double idle_ms = 0;
   double between_steps_ms = 0;
 
-  Work ops;
+  StepWork ops;
   uint64_t peak_memory_bytes = 0;  // 0 if not recorded.
   bool is_memory_static = false;
 };

@@ -59,7 +59,7 @@ class DocumentTeller {
     sink_.Text("message", warning.message);
   }
 
-  void TellCost(std::string_view prefix, const Work& work, bool is_known) {
+  void TellCost(std::string_view prefix, const StepWork& work, bool is_known) {
     NumberIf(is_known, Cat(prefix, "flops_per_step"), work.flops);
     NumberIf(is_known, Cat(prefix, "bytes_per_step"), work.bytes);
   }

@@ -149,9 +149,9 @@ Table TimeTable(std::string title, std::string_view heading) {
   return table;
 }
 
-void AddCost(const WorkChange& change, double Work::*figure, std::string (*show)(double),
+void AddCost(const WorkChange& change, double StepWork::*figure, std::string (*show)(double),
              Detail detail, Table& table) {
-  const auto text = [&](const Work& work) {
+  const auto text = [&](const StepWork& work) {
     return work.has_cost ? show(work.*figure) : std::string(work.ran() ? "unknown" : "");
   };
   const std::string base = text(change.base);
@@ -166,8 +166,8 @@ void AddWork(std::string name, const WorkChange& change, Detail detail, Table& t
   table.Add({table.Keep(std::move(name)), change.delta_ms(),
              change.base.ran() ? Cell(change.base.self_ms) : Cell(),
              change.next.ran() ? Cell(change.next.self_ms) : Cell()});
-  AddCost(change, &Work::flops, Flops, detail, table);
-  AddCost(change, &Work::bytes, Size, detail, table);
+  AddCost(change, &StepWork::flops, Flops, detail, table);
+  AddCost(change, &StepWork::bytes, Size, detail, table);
 }
 
 void AddRow(const ScopeChange& change, Detail detail, Table& table) {

@@ -108,8 +108,8 @@ void HandOverSurplus(Group& group, Ops Group::*run, Ops Group::*other_run, KeyRu
   std::erase(ops, nullptr);
 }
 
-Work SumOf(const Ops& ops) {
-  Work sum;
+StepWork SumOf(const Ops& ops) {
+  StepWork sum;
   for (const RunOp* op : ops) sum.Add(op->work);
   return sum;
 }
@@ -184,7 +184,7 @@ std::vector<RunOp> ListRunOps(const OpStats& stats) {
   std::vector<RunOp> ops;
   ops.reserve(table.ops.size());
   for (const OpMetrics& op : table.ops) {
-    Work work;
+    StepWork work;
     work.self_ms = PsToMs(device_steps > 0 ? op.self_time_in_steps_ps : op.self_time_ps) / divisor;
     work.calls =
         static_cast<double>(device_steps > 0 ? op.occurrences_in_steps : op.occurrences) / divisor;

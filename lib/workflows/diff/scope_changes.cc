@@ -22,7 +22,7 @@ struct Node {
   std::map<std::string_view, Node> children;  // By their whole paths.
 };
 
-void AddOps(const std::vector<RunOp>& ops, Work WorkChange::*run, Node& root) {
+void AddOps(const std::vector<RunOp>& ops, StepWork WorkChange::*run, Node& root) {
   for (const RunOp& op : ops) {
     const std::string_view path = op.scope;
     Node* node = &root;
