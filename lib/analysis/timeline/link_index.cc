@@ -14,10 +14,11 @@ LinkIndex::LinkIndex(std::vector<std::span<const LinkEnd>> ends_by_track)
   slots_.assign(std::bit_floor(number), 0);
   next_.resize(number);
   // Backward, so that each chain runs forward.
-  for (auto ends = ends_by_track_.rbegin(); ends != ends_by_track_.rend(); ++ends) {
-    for (auto end = ends->rbegin(); end != ends->rend(); ++end) {
+  for (size_t track = ends_by_track_.size(); track-- > 0;) {
+    const std::span<const LinkEnd> ends = ends_by_track_[track];
+    for (size_t i = ends.size(); i-- > 0;) {
       --number;
-      next_[number] = std::exchange(slots_[SlotOf(*end)], number);
+      next_[number] = std::exchange(slots_[SlotOf(ends[i])], number);
     }
   }
 }

@@ -23,12 +23,14 @@ void SelectRows(Column<T>& column, const std::vector<uint32_t>& rows) {
 
 void SelectLinks(const std::vector<uint32_t>& rows, size_t row_count, Column<LinkEnd>& ends) {
   if (ends.empty()) return;
-  Column<const LinkEnd*> by_row(row_count, nullptr);
-  for (const LinkEnd& end : ends) by_row[end.row] = &end;
+  constexpr uint32_t kNoEnd = UINT32_MAX;
+  Column<uint32_t> end_of_row(row_count, kNoEnd);
+  for (uint32_t i = 0; i < ends.size(); ++i) end_of_row[ends[i].row] = i;
   Column<LinkEnd> selected;
   selected.reserve(ends.size());
   for (uint32_t i = 0; i < rows.size(); ++i) {
-    if (const LinkEnd* end = by_row[rows[i]]) selected.push_back({end->id, i, end->kind});
+    const uint32_t end = end_of_row[rows[i]];
+    if (end != kNoEnd) selected.push_back({ends[end].id, i, ends[end].kind});
   }
   ends = std::move(selected);
 }

@@ -150,13 +150,13 @@ void AddSlowOps(Report& report) {
     return Cat(ShownShare(ops.share), " of the op time goes to ", Counted(ops.count, "such op"),
                ". The longest is ", Describe(*ops.longest), ".");
   };
-  if (copies.share >= kNotableShare) {
+  if (copies.longest != nullptr && copies.share >= kNotableShare) {
     AddOfOps(report, copies,
              {"copies", "Ops only copy or rearrange data", evidence(copies),
               "Keep one layout from op to op, donate buffers that are updated, and keep what each "
               "step needs in the device's memory."});
   }
-  if (slow.share >= kLargeShare) {
+  if (slow.longest != nullptr && slow.share >= kLargeShare) {
     AddOfOps(report, slow,
              {"below_roofline", "Ops reach under a quarter of their roofline", evidence(slow),
               "Give them more work at once, as with a larger batch, and shapes that fit the "
