@@ -204,6 +204,7 @@ MemoryProfile BuildMemoryProfile(Timeline& timeline) {
   const PlaneTimeline* host = timeline.Find(kHostPlane);
   if (host == nullptr) return profile;
   for (const Track& track : host->tracks) {
+    PageSweeper pages(*timeline.capture);
     for (size_t row = 0; row < track.size(); ++row) {
       const EventRole role = host->Role(track, row);
       if (role != EventRole::kAllocation && role != EventRole::kDeallocation) continue;
@@ -211,6 +212,7 @@ MemoryProfile BuildMemoryProfile(Timeline& timeline) {
           static_cast<int64_t>(track.events.begin_ps[row] - track.line.origin_ps())};
       snapshot.activity.is_allocation = role == EventRole::kAllocation;
       snapshot.activity.step = track.groups[row];
+      pages.Visit(track.events.event(row));
       const std::string allocator = ReadSnapshot(host->Stats(track, row), profile.texts, snapshot);
       Record(snapshot, profile.allocators[allocator]);
     }

@@ -190,3 +190,12 @@ def test_an_entry_of_another_capture_is_not_believed(answer, tmp_path):
     answer("hlo_stats", old)
     shutil.copyfile(old.with_name(ENTRY), new.with_name(ENTRY))
     assert columns(answer("hlo_stats", new), "hlo_op_name") == [("new",)]
+
+
+def test_an_older_processor_gives_the_same_answer_and_hash(convert, cache, tpu, monkeypatch):
+    usual = convert("--tool=hlo_stats", tpu).stdout
+    for capture in tpu.glob("*.xplane.pb"):
+        os.utime(capture, (1000, 1000))  # So that only the hash can tell that it is fresh.
+    monkeypatch.setenv("XPROF_TOOLS_BASELINE_CPU", "1")
+    assert cache("status", tpu).stdout.startswith("fresh")
+    assert convert("--tool=hlo_stats", "--no_cache", tpu).stdout == usual
