@@ -1,0 +1,35 @@
+// How events that XLA's profiler did not write are laid out in an XSpace. Where XProf has a
+// convention they follow it, so that tools need no second path and XProf opens the result.
+//
+// - Threads are lines of /host:CPU. Times count from the start of the capture, whose epoch time is
+//   the stat profile_start_time (ns) of the plane "Task Environment".
+// - A span keeps its own name. Its arguments are the event's stats.
+// - A step is a span with the stats _r = 1 and step_num.
+// - A GPU is /device:GPU:N, with a line for each stream. A kernel has kernel_details, and the
+//   correlation_id of the host span that launched it; tf_op names its operator.
+// - Allocations are the instants MemoryAllocation and MemoryDeallocation, with TensorFlow's stats.
+//   A stat that the source does not know, such as bytes_available, is left out.
+#pragma once
+
+#include <string_view>
+
+namespace xprof_tools::imported {
+
+inline constexpr std::string_view kEnvironmentPlane = "Task Environment";
+inline constexpr std::string_view kStartTimeStat = "profile_start_time";
+
+// A text stat of /host:CPU, with one of the values below.
+inline constexpr std::string_view kRecordedByStat = "recorded_by";
+inline constexpr std::string_view kKineto = "kineto";
+inline constexpr std::string_view kChromeTrace = "chrome";
+inline constexpr std::string_view kPaddle = "paddle";
+inline constexpr std::string_view kRecorder = "xprof-tools";
+
+// A text stat of every span's event type: the source's own word for its kind, such as cpu_op,
+// user_annotation, Operator or Forward. The name of such a span is never parsed as name:type.
+inline constexpr std::string_view kSpanTypeStat = "span_type";
+
+// A text stat of the event type of each span that is a framework's operator: the operator's type.
+inline constexpr std::string_view kOperatorStat = "operator";
+
+}  // namespace xprof_tools::imported
