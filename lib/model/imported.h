@@ -13,6 +13,8 @@
 
 #include <string_view>
 
+#include "model/capture.h"
+
 namespace xprof_tools::imported {
 
 inline constexpr std::string_view kEnvironmentPlane = "Task Environment";
@@ -31,5 +33,11 @@ inline constexpr std::string_view kSpanTypeStat = "span_type";
 
 // A text stat of the event type of each span that is a framework's operator: the operator's type.
 inline constexpr std::string_view kOperatorStat = "operator";
+
+// Empty for a capture of XLA's profiler.
+std::string_view RecordedBy(const Capture& capture);
+
+// The text of such a stat of an event type. Empty if it has none.
+std::string_view TextOfType(const Plane& plane, const EventType& type, std::string_view stat_name);
 
 }  // namespace xprof_tools::imported

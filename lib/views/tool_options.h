@@ -28,6 +28,13 @@ struct ToolOptions {
   std::vector<std::string> planes;
   std::vector<std::string> lines;
   std::vector<std::string> names;
+
+  // action_summary and paddle_summary. An empty text is the tool's default.
+  std::string sort_by;
+  std::string time_unit;
+  bool per_thread = false;
+  bool tree = false;
+  std::string view;
 };
 
 }  // namespace xprof_tools

@@ -46,6 +46,7 @@ struct ViewRequest {
 
 using View = absl::StatusOr<Result>(ViewInputs& inputs, const ViewRequest& request);
 
+View ActionSummaryView;
 View CollectivesView;
 View EventsView;
 View FrameworkOpStatsView;
@@ -55,9 +56,11 @@ View InputPipelineView;
 View KernelStatsView;
 View MegascaleStatsView;
 View MemoryProfileView;
+View MemoryStatsView;
 View MemoryViewerView;
 View OpProfileView;
 View OverviewPageView;
+View PaddleSummaryView;
 View PerfCountersView;
 View PodViewerView;
 View RooflineModelView;
