@@ -32,8 +32,8 @@ uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& option
 std::string OutputRecipe(const Tool& tool, const ConvertOptions& options) {
   const auto& [tool_options, format, top, width, is_for_terminal] = options;
   const auto& [group_by, module_name, memory_space, type, show_metadata, node_name, graph_width,
-               start_time_ms, end_time_ms, min_duration_us, resolution, planes, lines, names] =
-      tool_options;
+               start_time_ms, end_time_ms, min_duration_us, resolution, planes, lines, names,
+               sort_by, time_unit, per_thread, tree, view] = tool_options;
   const std::pair<std::string_view, std::string> values[] = {
       {"group_by", group_by},
       {"module_name", module_name},
@@ -48,7 +48,12 @@ std::string OutputRecipe(const Tool& tool, const ConvertOptions& options) {
       {"resolution", Cat(resolution)},
       {"planes", Join(planes, ",")},
       {"lines", Join(lines, ",")},
-      {"names", Join(names, ",")}};
+      {"names", Join(names, ",")},
+      {"sort_by", sort_by},
+      {"time_unit", time_unit},
+      {"per_thread", per_thread ? "true" : "false"},
+      {"tree", tree ? "true" : "false"},
+      {"view", view}};
   std::string recipe = Cat("format=", static_cast<int>(format), " top=", top, " width=", width);
   for (const auto& [name, value] : values) {
     if (TakesOption(tool, name)) Append(recipe, " ", name, "=", value);
