@@ -1,6 +1,14 @@
 add_layer(base ${ABSL_LIBRARIES} Threads::Threads)
 add_layer(model xprof_tools_base)
 add_layer(read xprof_tools_model xprof_tools_codecs)
+target_link_libraries(xprof_tools_read PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS})
+# A shared simdjson is loaded at the first JSON file, and not at every start.
+get_target_property(simdjson_type simdjson::simdjson TYPE)
+if(XPROF_TOOLS_STATIC AND CMAKE_SYSTEM_NAME STREQUAL "Linux"
+   AND simdjson_type STREQUAL "SHARED_LIBRARY")
+  set_source_files_properties(read/chrome/json_parser.cc PROPERTIES COMPILE_DEFINITIONS
+    XPROF_TOOLS_SIMDJSON_FILE="$<TARGET_SONAME_FILE_NAME:simdjson::simdjson>")
+endif()
 add_layer(hlo xprof_tools_base xprof_tools_hlo_proto nlohmann_json::nlohmann_json)
 add_layer(analysis xprof_tools_model xprof_tools_hlo)
 add_layer(cache xprof_tools_read xprof_tools_analysis xprof_tools_op_stats_cache_proto)

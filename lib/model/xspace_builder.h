@@ -28,6 +28,11 @@ class StatValues {
   StatValues& AddText(StatNameId name, std::string_view text);
   // For a text that many events share. It comes from PlaneBuilder::StatName() too.
   StatValues& AddInternedText(StatNameId name, StatNameId text);
+  // What encoded() gave, for the same plane.
+  StatValues& AddEncoded(std::string_view stats) {
+    encoded_ += stats;
+    return *this;
+  }
   void Clear() { encoded_.clear(); }
 
   // As fields of an XEvent.

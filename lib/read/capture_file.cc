@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "read/chrome/chrome_trace.h"
 #include "read/compressed_stream.h"
 #include "read/containers.h"
 #include "read/cut_files.h"
@@ -14,11 +15,12 @@
 namespace xprof_tools {
 namespace {
 
-absl::StatusOr<Capture> ReadPlain(const std::string& path, const std::shared_ptr<InputBytes>& bytes,
+absl::StatusOr<Capture> ReadPlain(const std::string& path, std::shared_ptr<InputBytes> bytes,
                                   uint64_t stored_bytes, bool salvage, Workers& workers) {
   if (riegeli::HasSignature(bytes->data())) {
     return ReadRiegeli(path, *bytes, AllowedPlainBytes(stored_bytes), workers);
   }
+  if (StartsAsJson(bytes->data())) return ReadChromeTrace(path, std::move(bytes), workers);
   absl::StatusOr<Capture> capture = ReadXSpace(path, bytes, workers);
   if (capture.ok()) return capture;
   if (const auto cause = ExplainForeignFile(bytes->data())) return FileError(path, *cause);
@@ -35,12 +37,12 @@ absl::StatusOr<Capture> ReadCapture(const std::string& path, std::shared_ptr<Inp
     return FileError(path, ExplainForeignFile(head).value_or(""));
   }
   const uint64_t stored_bytes = stored->data().size();
-  ASSIGN_OR_RETURN(const Unpacked plain, Unpack(path, std::move(stored), options.member));
+  ASSIGN_OR_RETURN(Unpacked plain, Unpack(path, std::move(stored), options.member));
   if (!plain.cut.empty() && (!options.salvage || plain.bytes->data().empty())) {
     return CutShort(path, plain.cut, /*offers_salvage=*/!options.salvage);
   }
   ASSIGN_OR_RETURN(Capture capture,
-                   ReadPlain(path, plain.bytes, stored_bytes, options.salvage, workers));
+                   ReadPlain(path, std::move(plain.bytes), stored_bytes, options.salvage, workers));
   if (!plain.cut.empty()) {
     capture.damage.insert(capture.damage.begin(), Salvaged(Cat(plain.cut, ".")));
   }

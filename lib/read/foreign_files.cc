@@ -79,8 +79,7 @@ std::optional<std::string_view> ExplainText(std::string_view head) {
            "place. Check your access, and download it again.";
   }
   if (lower.size() > 1 && (lower.starts_with('{') || lower.starts_with('['))) {
-    return "not a profile that we can read, but JSON. Give the *.xplane.pb, which profilers write "
-           "beside their *.trace.json.gz.";
+    return "not a profile: it is JSON, but has no trace events.";
   }
   return std::nullopt;
 }

@@ -1,0 +1,59 @@
+#include "read/chrome/chrome_trace.h"
+
+#include <utility>
+
+#include "read/chrome/dialect.h"
+#include "read/chrome/json_mender.h"
+#include "read/chrome/json_tokens.h"
+#include "read/chrome/standard_dialect.h"
+#include "read/xspace.h"
+
+namespace xprof_tools {
+namespace {
+
+using chrome::Dialect;
+using chrome::TraceEvent;
+
+// By the keys that come before the events, and by the first events, of which there may be none.
+std::unique_ptr<Dialect> ChooseDialect(const chrome::TraceFile& /*file*/,
+                                       std::span<const TraceEvent> /*first_events*/) {
+  return chrome::MakeStandardDialect();
+}
+
+}  // namespace
+
+bool StartsAsJson(std::string_view head) {
+  constexpr size_t kExaminedBytes = 4096;
+  head = head.substr(0, kExaminedBytes);
+  if (chrome::HasUtf16Mark(head)) return StartsAsJson(chrome::FromUtf16(head));
+  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
+  chrome::JsonMender cursor(head);
+  const char first = cursor.Peek();
+  ++cursor.offset;
+  return (first == '{' && cursor.Peek() == '"') || (first == '[' && cursor.PeekPastCommas() == '{');
+}
+
+absl::StatusOr<Capture> ReadChromeTrace(const std::string& path, std::shared_ptr<InputBytes> bytes,
+                                        Workers& workers) {
+  if (chrome::HasUtf16Mark(bytes->data())) {
+    bytes = InputBytes::Hold(chrome::FromUtf16(bytes->data()));
+  }
+  chrome::TraceFile file;
+  std::unique_ptr<Dialect> dialect;
+  RETURN_IF_ERROR(
+      chrome::ParseTrace(path, *bytes, workers, file, [&](std::span<const TraceEvent> events) {
+        if (!dialect) dialect = ChooseDialect(file, events);
+        for (const TraceEvent& event : events) dialect->Add(event);
+      }));
+  bytes = nullptr;
+  if (!dialect) dialect = ChooseDialect(file, {});
+  absl::StatusOr<XSpaceBuilder> space = dialect->Finish(file);
+  dialect = nullptr;
+  auto encoded = space.ok() ? (*std::move(space)).Finish() : space.status();
+  if (!encoded.ok()) return FileError(path, std::string(encoded.status().message()));
+  ASSIGN_OR_RETURN(Capture capture, ReadXSpace(path, *std::move(encoded), workers));
+  capture.damage = std::move(file.damage);
+  return capture;
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,22 @@
+// Reads the JSON of Chrome's trace format, which PyTorch and many others write.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/input_bytes.h"
+#include "base/status.h"
+#include "base/workers.h"
+#include "model/capture.h"
+
+namespace xprof_tools {
+
+// Whether it starts as a JSON object or as an array of them.
+bool StartsAsJson(std::string_view head);
+
+// Lets go of `bytes` as soon as they are parsed.
+absl::StatusOr<Capture> ReadChromeTrace(const std::string& path, std::shared_ptr<InputBytes> bytes,
+                                        Workers& workers);
+
+}  // namespace xprof_tools

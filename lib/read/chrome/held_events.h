@@ -1,0 +1,86 @@
+// Events wait here until the whole file is read: the trace's start, the end of a span and the
+// operator of a kernel may all come later in it.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text_pool.h"
+#include "model/xspace_builder.h"
+#include "read/chrome/trace_event.h"
+
+namespace xprof_tools::chrome {
+
+struct HeldEvent {
+  enum Kind : uint8_t {
+    kSpan,
+    kOperator,    // `link` is its external id.
+    kLaunch,      // `link` is its correlation id,
+    kDeviceWork,  // as is that of a kernel or copy.
+    kInstant,
+    kAllocation,  // `link` is its place among the allocations.
+    kFlowStart,   // `link` is the flow's number.
+    kFlowStep,
+    kFlowEnd,
+    kFlowEndAtNext,  // It ends at the next span, and not at the one around it.
+    kEnd,            // Of the open span with the same `link`.
+    kLeftOut,
+  };
+  static constexpr int64_t kNoLink = INT64_MIN;
+
+  Picoseconds start_ps() const { return Picoseconds{start_ns} * 1000 + start_extra_ps; }
+  Picoseconds end_ps() const { return start_ps() + duration_ps; }
+  std::string_view stats() const { return {stats_start, stats_bytes}; }
+  bool is_span() const { return kind <= kDeviceWork; }
+
+  int64_t start_ns = 0;
+  uint64_t duration_ps = 0;
+  int64_t link = kNoLink;
+  const char* stats_start = nullptr;
+  uint32_t stats_bytes = 0;
+  EventTypeId type{};
+  int16_t start_extra_ps = 0;
+  Kind kind = kSpan;
+  bool is_open = false;  // It has no end yet.
+  bool has_flow = false;
+};
+
+// What becomes one line.
+struct HeldLine {
+  HeldEvent& Add(HeldEvent::Kind kind, Picoseconds start_ps);
+  void AddStats(HeldEvent& event, std::string_view encoded);
+  // By start, parents first, and otherwise as they were added.
+  void Sort();
+
+  PlaneBuilder* plane = nullptr;
+  std::string pid;
+  std::string tid;
+  std::string name;            // Empty if it is to be that of its thread.
+  std::optional<int64_t> id;   // Wanted, if no other line has it.
+  bool is_only_shown = false;  // Analyses are to pass over it.
+  bool is_async = false;
+  std::deque<HeldEvent> events;
+  TextPool stats;
+};
+
+// No span is longer, and no capture, so that sums of times stay within 63 bits. It is 26 days.
+inline constexpr Picoseconds kLongestPs = Picoseconds{1} << 61;
+
+struct TimeRange {
+  Picoseconds start_ps = 0;  // A whole number of nanoseconds.
+  Picoseconds end_ps = 0;
+};
+
+struct TimeFaults {
+  uint64_t far_events = 0;
+  uint64_t lone_ends = 0;
+  uint64_t unfinished_spans = 0;
+};
+
+// Leaves out events that lie too far from most others, gives each open span its end, and sorts.
+TimeRange SettleTimes(std::deque<HeldLine>& lines, TimeFaults& faults);
+
+}  // namespace xprof_tools::chrome

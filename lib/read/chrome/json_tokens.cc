@@ -1,0 +1,106 @@
+#include "read/chrome/json_tokens.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+namespace xprof_tools::chrome {
+namespace {
+
+constexpr size_t kUnitEscapeBytes = 6;
+
+bool IsPair(uint32_t high, uint32_t low) { return high >> 10 == 0x36 && low >> 10 == 0x37; }
+uint32_t OfPair(uint32_t high, uint32_t low) {
+  return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
+}
+
+template <typename Out>
+Out PutUtf8(uint32_t point, Out out) {
+  if (point >> 11 == 0x1b) point = 0xfffd;  // Half of a pair.
+  const int tail_bytes = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+  constexpr uint32_t kLeads[] = {0, 0xc0, 0xe0, 0xf0};
+  *out++ = static_cast<char>(kLeads[tail_bytes] | point >> 6 * tail_bytes);
+  for (int i = tail_bytes - 1; i >= 0; --i)
+    *out++ = static_cast<char>(0x80 | (point >> 6 * i & 63));
+  return out;
+}
+
+std::optional<uint32_t> UnitEscape(std::string_view text) {
+  if (text.size() < kUnitEscapeBytes || !text.starts_with("\\u")) return std::nullopt;
+  uint32_t unit = 0;
+  const char* end = text.data() + kUnitEscapeBytes;
+  if (std::from_chars(text.data() + 2, end, unit, 16).ptr != end) return std::nullopt;
+  return unit;
+}
+
+}  // namespace
+
+std::string_view UnescapeInPlace(std::span<char> text) {
+  constexpr std::string_view kEscapes = "\"\\/bfnrt";
+  constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
+  std::string_view rest(text.data(), text.size());
+  const size_t plain_bytes = rest.find('\\');
+  if (plain_bytes == std::string_view::npos) return rest;
+  rest.remove_prefix(plain_bytes);
+  char* out = text.data() + plain_bytes;
+  while (!rest.empty()) {
+    const size_t escape =
+        rest.size() > 1 && rest[0] == '\\' ? kEscapes.find(rest[1]) : std::string_view::npos;
+    if (escape != std::string_view::npos) {
+      *out++ = kMeanings[escape];
+      rest.remove_prefix(2);
+    } else if (std::optional<uint32_t> point = UnitEscape(rest)) {
+      rest.remove_prefix(kUnitEscapeBytes);
+      if (const auto low = UnitEscape(rest); low && IsPair(*point, *low)) {
+        point = OfPair(*point, *low);
+        rest.remove_prefix(kUnitEscapeBytes);
+      }
+      out = PutUtf8(*point, out);
+    } else {
+      *out++ = rest.front();
+      rest.remove_prefix(1);
+    }
+  }
+  return {text.data(), out};
+}
+
+std::string_view PackInPlace(std::span<char> json) {
+  char* out = json.data();
+  bool is_in_string = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const char letter = json[i];
+    if (!is_in_string && IsJsonSpace(letter)) continue;
+    *out++ = letter;
+    if (letter == '"') is_in_string = !is_in_string;
+    if (letter == '\\' && i + 1 < json.size()) *out++ = json[++i];
+  }
+  return {json.data(), out};
+}
+
+bool HasUtf16Mark(std::string_view bytes) {
+  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+}
+
+std::string FromUtf16(std::string_view bytes) {
+  const size_t high_byte = bytes.starts_with('\xff') ? 1 : 0;
+  const auto unit_at = [&](size_t at) -> uint32_t {
+    if (at + 2 > bytes.size()) return 0;
+    return static_cast<uint8_t>(bytes[at + high_byte]) << 8 |
+           static_cast<uint8_t>(bytes[at + 1 - high_byte]);
+  };
+  std::string text;
+  text.reserve(bytes.size() / 2 + 64);
+  for (size_t at = 2; at + 2 <= bytes.size(); at += 2) {
+    uint32_t point = unit_at(at);
+    if (IsPair(point, unit_at(at + 2))) {
+      at += 2;
+      point = OfPair(point, unit_at(at));
+    }
+    PutUtf8(point, std::back_inserter(text));
+  }
+  return text;
+}
+
+}  // namespace xprof_tools::chrome

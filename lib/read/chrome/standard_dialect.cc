@@ -1,0 +1,270 @@
+#include "read/chrome/standard_dialect.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "model/imported.h"
+#include "read/chrome/flows.h"
+#include "read/chrome/kineto.h"
+#include "read/chrome/kineto_links.h"
+#include "read/chrome/trace_lines.h"
+
+namespace xprof_tools::chrome {
+namespace {
+
+using kineto::Role;
+
+class StandardDialect : public Dialect {
+ public:
+  void Add(const TraceEvent& event) override {
+    if (event.phase == 'M') return lines_.TakeName(event);
+    if (event.phase == 0 || !event.start_ps) {
+      ++unplaced_events_;
+      return;
+    }
+    stats_.Clear();
+    switch (event.phase) {
+      case 'X':
+      case 'B':
+        return AddSpan(event);
+      case 'E':
+        return AddEnd(event);
+      case 'b':
+      case 'e':
+      case 'n':
+      case 'S':
+      case 'T':
+      case 'p':
+      case 'F':
+        return AddAsync(event);
+      case 's':
+      case 't':
+      case 'f':
+        return AddFlow(event);
+      case 'C':
+        return AddCounter(event);
+      default:
+        return AddInstant(event);
+    }
+  }
+
+  absl::StatusOr<XSpaceBuilder> Finish(TraceFile& file) override {
+    TimeFaults faults;
+    const TimeRange range = SettleTimes(lines_.all(), faults);
+    links_.Finish(lines_.all());
+    for (HeldLine& line : lines_.all()) BindFlows(line);
+    Report(faults, file.damage);
+
+    const bool is_kineto = has_kineto_events_ || kineto::HasOwnKeys(file.keys);
+    PlaneBuilder& host = lines_.host();
+    host.plane_stats.AddText(host.StatName(imported::kRecordedByStat),
+                             is_kineto ? imported::kKineto : imported::kChromeTrace);
+    for (auto& [number, gpu] : lines_.gpus()) {
+      kineto::DescribeGpu(file.keys, has_hip_calls_, gpu.plane());
+    }
+    const bool names_processes = !is_kineto && lines_.Processes().size() > 1;
+    XSpaceBuilder space = std::move(lines_).Finish(range, names_processes);
+    if (std::string name = kineto::HostName(file.keys); !name.empty()) {
+      space.hostnames.push_back(std::move(name));
+    }
+    const Picoseconds start_ns =
+        range.start_ps / 1000 + FindField(file.keys, "baseTimeNanoseconds").AsInt64().value_or(0);
+    PlaneBuilder& environment = space.Plane(imported::kEnvironmentPlane);
+    environment.plane_stats.AddUint64(environment.StatName(imported::kStartTimeStat),
+                                      static_cast<uint64_t>(std::max<Picoseconds>(start_ns, 0)));
+    return space;
+  }
+
+ private:
+  // With the event's arguments, after the stats that are in `stats_`.
+  HeldEvent& Hold(HeldLine& line, HeldEvent::Kind kind, const TraceEvent& event) {
+    HeldEvent& held = line.Add(kind, event.start_ps.value_or(0));
+    lines_.ArgsOf(line).Add(event.args, stats_);
+    line.AddStats(held, stats_.encoded());
+    return held;
+  }
+
+  EventTypeId SpanType(PlaneBuilder& plane, const TraceEvent& event, bool is_operator = false) {
+    type_stats_.Clear();
+    type_stats_.AddText(plane.StatName(imported::kSpanTypeStat), event.category);
+    if (is_operator) type_stats_.AddText(plane.StatName(imported::kOperatorStat), event.name);
+    return plane.Type(event.name, type_stats_);
+  }
+
+  // Numbers the ids of flows and of asynchronous spans, from 1.
+  int64_t NumberOf(const TraceEvent& event, std::string_view name, JsonValue id) {
+    std::string_view process;
+    if (id.kind == JsonValue::kAbsent) {
+      id = FindField(event.other_fields, "id2");
+      if (Contains(id.text, "\"local\"")) process = event.pid.text;
+    }
+    const std::string key =
+        Cat(name, '\0', process, '\0', id.text, '\0', FindField(event.other_fields, "scope").text);
+    return numbers_.try_emplace(key, numbers_.size() + 1).first->second;
+  }
+
+  HeldLine& LineOfSpan(const TraceEvent& event, Role role) {
+    if (role == Role::kProfilerSpan) return lines_.ProfilerSpans();
+    if (role < Role::kKernel) return lines_.Thread(event);
+    const uint32_t device = kineto::DeviceNumber(event);
+    const int64_t stream = kineto::StreamNumber(event);
+    return role == Role::kDeviceRemark ? lines_.BesideStream(device, stream, event.category)
+                                       : lines_.Stream(device, stream);
+  }
+
+  void MarkIfStep(const TraceEvent& event, PlaneBuilder& host) {
+    std::optional<int64_t> number = kineto::StepNumber(event.name);
+    // XLA's profiler writes a JSON copy of its steps so.
+    if (!number) number = FindField(event.args, "step_num").AsInt64();
+    if (!number) return;
+    stats_.AddInt64(host.StatName("_r"), 1).AddInt64(host.StatName("step_num"), *number);
+  }
+
+  // Returns the correlation id.
+  int64_t MarkCorrelated(const TraceEvent& event, Role role, HeldLine& line) {
+    PlaneBuilder& plane = *line.plane;
+    if (role == Role::kLaunch) has_hip_calls_ |= event.name.starts_with("hip");
+    if (role == Role::kKernel) {
+      lines_.ArgsOf(line).AddText(plane.StatName("kernel_details"), kineto::KernelDetails(event),
+                                  stats_);
+      if (const uint64_t bytes = kineto::MessageBytes(event); bytes > 0) {
+        stats_.AddUint64(plane.StatName("bytes_accessed"), bytes);
+      }
+    }
+    const std::optional<int64_t> id = kineto::CorrelationId(event);
+    if (!id) return HeldEvent::kNoLink;
+    stats_.AddUint64(plane.StatName("correlation_id"), *id);
+    if (const auto external_id = kineto::ExternalId(event)) links_.AddExternalId(*id, *external_id);
+    return *id;
+  }
+
+  void AddSpan(const TraceEvent& event) {
+    Role role = kineto::RoleOfSpan(event);
+    // Its end would not find it on another line than its thread's.
+    if (event.phase == 'B' && role >= Role::kKernel) role = Role::kNone;
+    has_kineto_events_ |= role != Role::kNone;
+    HeldLine& line = LineOfSpan(event, role);
+    HeldEvent::Kind kind = HeldEvent::kSpan;
+    int64_t link = HeldEvent::kNoLink;
+    if (role == Role::kNone) {
+      MarkIfStep(event, *line.plane);
+    } else if (role == Role::kOperator) {
+      kind = HeldEvent::kOperator;
+      link = kineto::ExternalId(event).value_or(link);
+    } else if (role <= Role::kCopy) {
+      kind = role == Role::kLaunch ? HeldEvent::kLaunch : HeldEvent::kDeviceWork;
+      link = MarkCorrelated(event, role, line);
+    }
+    HeldEvent& held = Hold(line, kind, event);
+    held.link = link;
+    held.type = SpanType(*line.plane, event, role == Role::kOperator);
+    if (role == Role::kOperator) links_.AddOperatorType(held.type, event.name);
+
+    const Picoseconds duration_ps = event.duration_ps.value_or(-1);
+    if (event.phase == 'B') {
+      held.is_open = true;
+    } else if (duration_ps >= 0 && duration_ps < kLongestPs / 2) {
+      held.duration_ps = static_cast<uint64_t>(duration_ps);
+    } else {
+      ++spans_without_length_;
+    }
+    if (!event.other_fields.empty() && kind < HeldEvent::kLaunch) AddOwnFlow(event, line, held);
+  }
+
+  void AddOwnFlow(const TraceEvent& event, HeldLine& line, HeldEvent& held) {
+    const JsonValue id = FindField(event.other_fields, "bind_id");
+    const bool is_in = FindField(event.other_fields, "flow_in").text == "true";
+    const bool is_out = FindField(event.other_fields, "flow_out").text == "true";
+    if (id.kind == JsonValue::kAbsent || (!is_in && !is_out)) return;
+    const HeldEvent::Kind start = is_in ? HeldEvent::kFlowStep : HeldEvent::kFlowStart;
+    SetFlow(line, held, is_out ? start : HeldEvent::kFlowEnd, NumberOf(event, "bind_id", id));
+  }
+
+  void AddEnd(const TraceEvent& event) { Hold(lines_.Thread(event), HeldEvent::kEnd, event); }
+
+  void AddAsync(const TraceEvent& event) {
+    HeldLine& line = lines_.AsyncSpans(event);
+    const bool begins = event.phase == 'b' || event.phase == 'S';
+    const bool ends = event.phase == 'e' || event.phase == 'F';
+    if (!ends) stats_.AddInt64(line.plane->StatName("_a"), 1);
+    if (!begins && !ends) return HoldInstant(line, event);
+    HeldEvent& held = Hold(line, begins ? HeldEvent::kSpan : HeldEvent::kEnd, event);
+    // Spans with one id nest, and their ends need no name. In the older kind it is part of the id.
+    const bool is_older = event.phase == 'S' || event.phase == 'F';
+    held.link = NumberOf(event, is_older ? event.name : "", event.id);
+    held.is_open = begins;
+    if (begins) held.type = SpanType(*line.plane, event);
+  }
+
+  void AddFlow(const TraceEvent& event) {
+    if (kineto::IsLaunchFlow(event)) return;
+    const bool is_enclosed = FindField(event.other_fields, "bp").text == "e";
+    const HeldEvent::Kind end = is_enclosed ? HeldEvent::kFlowEnd : HeldEvent::kFlowEndAtNext;
+    const HeldEvent::Kind later = event.phase == 't' ? HeldEvent::kFlowStep : end;
+    HeldEvent& held =
+        Hold(lines_.Thread(event), event.phase == 's' ? HeldEvent::kFlowStart : later, event);
+    held.link = NumberOf(event, event.category, event.id);
+    held.type = lines_.host().Type(event.name);
+  }
+
+  // Each of its arguments is a series of its own.
+  void AddCounter(const TraceEvent& event) {
+    HeldLine& line = lines_.Counters();
+    if (!first_counter_pid_) first_counter_pid_ = event.pid.text;
+    std::string name = Cat(event.name, event.id.text.empty() ? "" : " ", event.id.text);
+    if (event.pid.text != *first_counter_pid_) Append(name, " (process ", event.pid.text, ")");
+    for (JsonField series : event.args) {
+      if (series.value.AsDouble()) series.value.kind = JsonValue::kBare;
+      TraceEvent sample = event;
+      sample.args = {&series, 1};
+      stats_.Clear();
+      Hold(line, HeldEvent::kInstant, sample).type =
+          line.plane->Type(event.args.size() == 1 ? name : Cat(name, " ", series.key));
+    }
+  }
+
+  void AddInstant(const TraceEvent& event) {
+    HeldLine& line = lines_.Thread(event);
+    if (links_.AddAllocation(event, line) == nullptr) HoldInstant(line, event);
+  }
+
+  void HoldInstant(HeldLine& line, const TraceEvent& event) {
+    Hold(line, HeldEvent::kInstant, event).type = line.plane->Type(event.name);
+  }
+
+  void Report(const TimeFaults& faults, std::vector<Diagnostic>& damage) const {
+    const auto report = [&](uint64_t count, const char* name, std::string_view before,
+                            std::string_view noun, std::string_view after) {
+      if (count > 0) {
+        damage.push_back({Severity::kDamage, name, Cat(before, Counted(count, noun), after)});
+      }
+    };
+    report(unplaced_events_, "events_unplaced", "we left out ", "event",
+           " without a phase (ph) or a time (ts).");
+    report(faults.far_events, "events_far_off", "we left out ", "event",
+           " whose time is weeks from that of the others.");
+    report(faults.lone_ends, "ends_unmatched", "we left out the end of ", "span",
+           " whose beginning is not in the trace.");
+    report(faults.unfinished_spans, "spans_unfinished", "the end of the trace stands for that of ",
+           "unfinished span", ".");
+    report(spans_without_length_, "durations_missing", "0 stands for the duration of ", "span",
+           " where it is missing, negative or weeks long.");
+  }
+
+  TraceLines lines_;
+  kineto::Links links_;
+  StatValues stats_;
+  StatValues type_stats_;
+  absl::flat_hash_map<std::string, int64_t> numbers_;
+  std::optional<std::string> first_counter_pid_;
+  bool has_kineto_events_ = false;
+  bool has_hip_calls_ = false;
+  uint64_t unplaced_events_ = 0;
+  uint64_t spans_without_length_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> MakeStandardDialect() { return std::make_unique<StandardDialect>(); }
+
+}  // namespace xprof_tools::chrome

@@ -1,0 +1,60 @@
+// Which plane and line each process and thread of a trace becomes.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/hash_map.h"
+#include "read/chrome/arg_stats.h"
+#include "read/chrome/held_events.h"
+
+namespace xprof_tools::chrome {
+
+class TraceLines {
+ public:
+  TraceLines();
+
+  HeldLine& Thread(const TraceEvent& event);
+  // These are of the host too, but beside its threads.
+  HeldLine& AsyncSpans(const TraceEvent& event);
+  HeldLine& Counters();
+  HeldLine& ProfilerSpans();
+  HeldLine& Stream(uint32_t device, int64_t stream);
+  // For what is no work of the stream, by its category.
+  HeldLine& BesideStream(uint32_t device, int64_t stream, std::string_view category);
+
+  // Takes the metadata events that name processes and threads.
+  void TakeName(const TraceEvent& metadata);
+
+  ArgStats& ArgsOf(const HeldLine& line);
+  PlaneBuilder& host() { return host_.plane(); }
+  std::map<uint32_t, ArgStats>& gpus() { return gpus_; }
+  std::deque<HeldLine>& all() { return lines_; }
+  // Of the threads that have spans.
+  std::vector<std::string_view> Processes() const;
+
+  // Moves the events into the planes. `names_processes` puts its process before a thread's name.
+  XSpaceBuilder Finish(TimeRange range, bool names_processes) &&;
+
+ private:
+  // The line of `key_`. `describe` is called if it is new.
+  template <typename Describe>
+  HeldLine& Find(PlaneBuilder& plane, Describe describe);
+  PlaneBuilder& Gpu(uint32_t device);
+  std::string NameOf(const HeldLine& line, bool names_processes) const;
+
+  XSpaceBuilder space_;
+  ArgStats host_;
+  std::map<uint32_t, ArgStats> gpus_;
+  std::deque<HeldLine> lines_;
+  TextPool keys_;
+  TextMap<HeldLine*> line_of_key_;
+  std::string key_;
+  std::map<std::string, std::string> process_names_;
+  std::map<std::pair<std::string, std::string>, std::string> thread_names_;
+};
+
+}  // namespace xprof_tools::chrome

@@ -1,0 +1,243 @@
+#include "read/chrome/trace_parser.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "read/chrome/json_mender.h"
+#include "read/chrome/json_parser.h"
+#include "read/chrome/json_tokens.h"
+
+namespace xprof_tools::chrome {
+namespace {
+
+using Outcome = JsonMender::Outcome;
+using Place = JsonMender::Place;
+
+// With its index and its events, a chunk fits in a core's cache.
+constexpr size_t kChunkBytes = size_t{128} << 10;
+constexpr size_t kReleaseBytes = size_t{2} << 20;
+constexpr size_t kMostKeyBytes = size_t{4} << 20;
+
+// A file system may leave zeros at the end of a file whose machine went down.
+std::string_view WithoutBlankEnd(std::string_view text) {
+  while (!text.empty() && (text.back() == '\0' || IsJsonSpace(text.back()))) text.remove_suffix(1);
+  return text;
+}
+
+// Between two events, probably: the same letters could lie in a string or a nested array.
+struct Gap {
+  size_t start;
+  size_t end;
+};
+
+std::optional<Gap> GuessGap(std::string_view text, size_t from) {
+  JsonMender cursor(text.substr(0, from + kChunkBytes));
+  for (cursor.offset = from; !cursor.AtEnd();) {
+    if (text[cursor.offset++] != '}') continue;
+    const size_t start = cursor.offset;
+    if (cursor.Peek() == ',' && cursor.PeekPastCommas() == '{') return Gap{start, cursor.offset};
+  }
+  return std::nullopt;
+}
+
+struct Chunk {
+  EventBatch batch;
+  std::optional<size_t> parsed_from;
+  size_t next_offset = 0;
+};
+
+class Parser {
+ public:
+  Parser(const std::string& path, const InputBytes& bytes, Workers& workers, TraceFile& file,
+         absl::FunctionRef<void(std::span<const TraceEvent>)> take)
+      : path_(path),
+        bytes_(bytes),
+        text_(WithoutBlankEnd(bytes.data())),
+        cursor_(text_),
+        workers_(workers),
+        file_(file),
+        take_(take) {}
+
+  absl::Status Run() {
+    if (text_.starts_with("\xef\xbb\xbf")) cursor_.offset = 3;
+    const bool is_object = cursor_.Peek() == '{';
+    Outcome outcome = is_object ? ReadObject() : ReadEvents();
+    if (outcome == Outcome::kWhole && (cursor_.Peek() != '\0' || !cursor_.AtEnd())) {
+      outcome = Outcome::kMalformed;
+    }
+    const bool is_trace = is_object ? has_array_ : has_phase_;
+    if (outcome == Outcome::kMalformed && (is_trace || !is_object)) {
+      return FileError(path_, Cat("damaged: its JSON does not parse at byte ", cursor_.offset,
+                                  ". Copy or export it again."));
+    }
+    if (!is_trace) {
+      return FileError(path_, outcome == Outcome::kCut
+                                  ? "cut short: its JSON ends before any trace event. Wait for its "
+                                    "writer to finish, or copy it again."
+                                  : "not a profile: it is JSON, but has no trace events.");
+    }
+    // The format lets a bare array stay open.
+    if (outcome == Outcome::kCut && !is_array_closed_ && (is_object || is_event_cut_)) {
+      file_.damage.push_back(
+          {Severity::kDamage, "trace_cut_short",
+           Cat("cut short: it ends ", is_event_cut_ ? "within an event" : "among its events",
+               ", after ", Counted(events_, "whole event"), ". What followed is lost.")});
+    }
+    if (cursor_.guesses > 0) {
+      file_.damage.push_back({Severity::kNote, "json_mended",
+                              Cat("its JSON has a loose quote or lacks a value in ",
+                                  Counted(cursor_.guesses, "place"), ", which we read past")});
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Outcome Failure() const { return cursor_.AtEnd() ? Outcome::kCut : Outcome::kMalformed; }
+
+  Outcome ReadObject() {
+    for (++cursor_.offset; cursor_.PeekPastCommas() != '}';) {
+      std::string key;
+      if (const Outcome got = cursor_.Value(Place::kKey, &key); got != Outcome::kWhole) return got;
+      if (cursor_.Peek() != ':') return Failure();
+      ++cursor_.offset;
+      const bool is_events = key == "\"traceEvents\"" && cursor_.Peek() == '[';
+      const Outcome got = is_events ? ReadEvents() : ReadKey(key);
+      if (got != Outcome::kWhole) return got;
+    }
+    ++cursor_.offset;
+    return Outcome::kWhole;
+  }
+
+  Outcome ReadKey(std::string_view quoted_key) {
+    if (cursor_.Peek() == ',' || cursor_.Peek() == '}') return Outcome::kWhole;
+    JsonMender again = cursor_;
+    const Outcome outcome = cursor_.Value(Place::kField, nullptr);
+    if (outcome != Outcome::kWhole || cursor_.offset - again.offset > kMostKeyBytes) return outcome;
+    std::string object = Cat("{", quoted_key, ":");
+    again.Value(Place::kField, &object);
+    object = ValidUtf8(object) + "}";
+    for (const JsonField& key : ChildrenOf({JsonValue::kNested, object}, file_.texts)) {
+      file_.keys.push_back(key);
+    }
+    return outcome;
+  }
+
+  // Threads parse chunks between guessed gaps. A chunk counts if it starts where the one before it
+  // ended, and parses. Otherwise its stretch is walked.
+  Outcome ReadEvents() {
+    has_array_ = true;
+    is_array_closed_ = false;
+    ++cursor_.offset;
+    cursor_.PeekPastCommas();
+    const size_t first = cursor_.offset;
+    std::optional<Outcome> outcome;
+    workers_.Pipeline<Chunk>(
+        (text_.size() - first) / kChunkBytes + 1,
+        [&](size_t index, Chunk& chunk) {
+          const size_t from = first + index * kChunkBytes;
+          const std::optional<Gap> before = index == 0 ? Gap{from, from} : GuessGap(text_, from);
+          const std::optional<Gap> after = GuessGap(text_, from + kChunkBytes);
+          chunk.next_offset = after ? after->end : from + kChunkBytes;
+          chunk.parsed_from.reset();
+          if (before && after && before->end < after->start &&
+              chunk.batch.Parse(text_.substr(before->end, after->start - before->end))) {
+            chunk.parsed_from = before->end;
+          }
+        },
+        [&](size_t /*index*/, Chunk& chunk) {
+          if (chunk.parsed_from == cursor_.offset) {
+            cursor_.offset = chunk.next_offset;
+            Give(chunk.batch);
+          } else {
+            outcome = Walk(chunk.next_offset, chunk.batch);
+          }
+          Release();
+          return !outcome;
+        });
+    return outcome.value_or(Outcome::kCut);
+  }
+
+  // Up to the first event that starts at `until` or later. Nothing if the array goes on.
+  std::optional<Outcome> Walk(size_t until, EventBatch& batch) {
+    std::optional<Outcome> outcome;
+    std::string elements;
+    const size_t start = cursor_.offset;
+    while (!outcome) {
+      if (cursor_.PeekPastCommas() == ']') {
+        ++cursor_.offset;
+        is_array_closed_ = true;
+        outcome = Outcome::kWhole;
+      } else if (cursor_.AtEnd()) {
+        outcome = Outcome::kCut;
+      } else if (cursor_.offset >= until) {
+        break;
+      } else {
+        outcome = WalkElement(elements);
+      }
+    }
+    if (outcome == Outcome::kMalformed || elements.empty()) return outcome;
+    if (!batch.Parse(elements) && !batch.Parse(ValidUtf8(elements))) {
+      cursor_.offset = start;
+      return Outcome::kMalformed;
+    }
+    Give(batch);
+    return outcome;
+  }
+
+  std::optional<Outcome> WalkElement(std::string& elements) {
+    const size_t whole_bytes = elements.size();
+    if (whole_bytes > 0) elements += ',';
+    const bool is_object = cursor_.Peek() == '{';
+    const Outcome outcome = cursor_.Value(Place::kElement, &elements);
+    if (outcome == Outcome::kWhole) {
+      const bool is_followed_well = is_object || cursor_.Peek() == ',' || cursor_.Peek() == ']';
+      return is_followed_well ? std::nullopt : std::optional(Failure());
+    }
+    elements.resize(whole_bytes);
+    is_event_cut_ = outcome == Outcome::kCut;
+    return outcome;
+  }
+
+  void Give(const EventBatch& batch) {
+    if (batch.events().empty()) return;
+    events_ += batch.events().size();
+    has_phase_ = has_phase_ || std::ranges::any_of(batch.events(), &TraceEvent::phase);
+    take_(batch.events());
+  }
+
+  void Release() {
+    const size_t done = cursor_.offset / kReleaseBytes * kReleaseBytes;
+    if (done <= released_bytes_) return;
+    bytes_.Release(text_.substr(released_bytes_, done - released_bytes_));
+    released_bytes_ = done;
+  }
+
+  const std::string& path_;
+  const InputBytes& bytes_;
+  const std::string_view text_;
+  JsonMender cursor_;
+  Workers& workers_;
+  TraceFile& file_;
+  absl::FunctionRef<void(std::span<const TraceEvent>)> take_;
+  size_t released_bytes_ = 0;
+  uint64_t events_ = 0;
+  bool has_array_ = false;
+  bool has_phase_ = false;
+  bool is_array_closed_ = false;
+  bool is_event_cut_ = false;
+};
+
+}  // namespace
+
+absl::Status ParseTrace(const std::string& path, const InputBytes& bytes, Workers& workers,
+                        TraceFile& file,
+                        absl::FunctionRef<void(std::span<const TraceEvent>)> take) {
+  if (const absl::Status loaded = LoadJsonLibrary(); !loaded.ok()) {
+    return FileError(path, std::string(loaded.message()));
+  }
+  return Parser(path, bytes, workers, file, take).Run();
+}
+
+}  // namespace xprof_tools::chrome
