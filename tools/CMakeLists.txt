@@ -1,6 +1,9 @@
+add_library(xprof_tools_command_line STATIC command_line.cc)
+target_link_libraries(xprof_tools_command_line PUBLIC xprof_tools_base PRIVATE CLI11::CLI11)
+
 add_library(xprof_tools_program STATIC program.cc many_sessions.cc tool_flags.cc)
 target_include_directories(xprof_tools_program PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(xprof_tools_program PUBLIC xprof_tools_workflows PRIVATE CLI11::CLI11)
+target_link_libraries(xprof_tools_program PUBLIC xprof_tools_workflows xprof_tools_command_line)
 
 foreach(name IN ITEMS tools convert cache batch report diff)
   add_executable(xprof-${name} xprof_${name}.cc)

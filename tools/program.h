@@ -1,26 +1,16 @@
-// What the programs share: parsing flags, reporting, and exit statuses.
+// What the programs that read captures share: their common flags, and reporting.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
+#include "command_line.h"
 #include "convert/session.h"
 
 namespace xprof_tools {
-
-struct Flag {
-  // Such as "-o,--output". A name without dashes takes the arguments that are left.
-  std::string names;
-  // A flag with a list takes values with commas between them, and may be repeated.
-  std::variant<bool*, int*, uint64_t*, double*, std::string*, std::vector<std::string>*> value;
-  std::string help;
-  std::string value_name;
-};
 
 // What a command works with.
 struct Context {

@@ -1,0 +1,58 @@
+// What every program shares: parsing flags, messages, and exit statuses.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/status.h"
+
+namespace xprof_tools {
+
+inline constexpr int kWrongCall = 2;
+inline constexpr int kCannotReadOrWrite = 3;
+
+struct Flag {
+  // Such as "-o,--output". A name without dashes takes the arguments that are left.
+  std::string names;
+  // A flag with a list takes values with commas between them, and may be repeated.
+  std::variant<bool*, int*, uint64_t*, double*, std::string*, std::vector<std::string>*> value;
+  std::string help;
+  std::string value_name;
+
+  bool is_positional() const { return !names.starts_with('-'); }
+};
+
+struct CommandSyntax {
+  std::string name;  // Empty for a program's only command.
+  std::string summary;
+  std::string examples;
+  std::vector<Flag> flags;
+};
+
+struct ParsedCall {
+  std::optional<int> exit_status;  // Set if the call was answered: help, or a wrong call's message.
+  size_t command_index = 0;
+  std::vector<std::string> given_flags;  // Their long names, without the dashes.
+};
+
+// Fills in the flags' values.
+ParsedCall ParseCommandLine(std::string_view program, const std::string& summary,
+                            const std::vector<CommandSyntax>& commands, int argc, char** argv);
+
+// A line on standard error. `kind` is such as "error: ".
+void Say(std::string_view program, std::string_view kind, std::string_view message);
+
+// Says the error, and returns its exit status.
+int Fail(std::string_view program, const absl::Status& status);
+
+// Returns the exit status of `body`. A closed pipe or a file size limit becomes a failed write, and
+// an exception becomes a message.
+int RunGuarded(std::string_view program, std::string_view advice_on_memory,
+               const std::function<int()>& body);
+
+}  // namespace xprof_tools
