@@ -6,6 +6,7 @@ from pathlib import Path
 
 BUILDS_ON: dict[str, list[str]] = {
     "base": [],
+    "capture": ["base"],
     "model": ["base"],
     "read": ["model"],
     "hlo": ["model"],

@@ -10,3 +10,7 @@ foreach(name IN ITEMS tools convert cache batch report diff)
   target_link_libraries(xprof-${name} PRIVATE xprof_tools_program)
   link_as_program(xprof-${name})
 endforeach()
+
+add_executable(xprof-capture xprof_capture.cc)
+target_link_libraries(xprof-capture PRIVATE xprof_tools_command_line xprof_tools_capture)
+link_as_program(xprof-capture)
