@@ -22,6 +22,10 @@ std::vector<Flag> ToolFlags(ToolOptions& tool) {
        "NAME"},
       {"--graph_width", &tool.graph_width, "graph_viewer: how far a graph reaches (default: 3)",
        "N"},
+      {"--view", &tool.view,
+       "paddle_summary: overview, device, model, distributed, operator, kernel, "
+       "memory_manipulation, user_defined or memory",
+       "NAME"},
       {"--start_time_ms", &tool.start_time_ms, "traces, events: only those that end after this",
        "MS"},
       {"--end_time_ms", &tool.end_time_ms, "traces, events: only those that start before this",

@@ -8,6 +8,7 @@
 #include "read/containers.h"
 #include "read/cut_files.h"
 #include "read/foreign_files.h"
+#include "read/paddle/node_trees.h"
 #include "read/riegeli.h"
 #include "read/riegeli_chunks.h"
 #include "read/xspace.h"
@@ -21,6 +22,9 @@ absl::StatusOr<Capture> ReadPlain(const std::string& path, std::shared_ptr<Input
     return ReadRiegeli(path, *bytes, AllowedPlainBytes(stored_bytes), workers);
   }
   if (StartsAsJson(bytes->data())) return ReadChromeTrace(path, std::move(bytes), workers);
+  if (paddle::StartsAsNodeTrees(bytes->data())) {
+    return paddle::ReadNodeTrees(path, *bytes, workers, salvage);
+  }
   absl::StatusOr<Capture> capture = ReadXSpace(path, bytes, workers);
   if (capture.ok()) return capture;
   if (const auto cause = ExplainForeignFile(bytes->data())) return FileError(path, *cause);
@@ -50,6 +54,7 @@ absl::StatusOr<Capture> ReadCapture(const std::string& path, std::shared_ptr<Inp
 }
 
 bool StartsAsCapture(std::string_view plain_head) {
+  if (paddle::StartsAsNodeTrees(plain_head)) return true;
   return riegeli::HasSignature(plain_head) || StartsAsXSpace(plain_head);
 }
 

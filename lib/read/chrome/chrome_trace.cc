@@ -6,6 +6,7 @@
 #include "read/chrome/json_mender.h"
 #include "read/chrome/json_tokens.h"
 #include "read/chrome/standard_dialect.h"
+#include "read/paddle/json_dialect.h"
 #include "read/xspace.h"
 
 namespace xprof_tools {
@@ -15,8 +16,9 @@ using chrome::Dialect;
 using chrome::TraceEvent;
 
 // By the keys that come before the events, and by the first events, of which there may be none.
-std::unique_ptr<Dialect> ChooseDialect(const chrome::TraceFile& /*file*/,
-                                       std::span<const TraceEvent> /*first_events*/) {
+std::unique_ptr<Dialect> ChooseDialect(const chrome::TraceFile& file,
+                                       std::span<const TraceEvent> first_events) {
+  if (paddle::IsPaddleJson(file, first_events)) return paddle::MakeJsonDialect();
   return chrome::MakeStandardDialect();
 }
 

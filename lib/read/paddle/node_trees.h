@@ -1,0 +1,21 @@
+// Reads Paddle's protobuf export, a NodeTreesProto.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/input_bytes.h"
+#include "base/status.h"
+#include "base/workers.h"
+#include "model/capture.h"
+
+namespace xprof_tools::paddle {
+
+// It has no magic number, but starts with a version such as "1.0.2".
+bool StartsAsNodeTrees(std::string_view head);
+
+// With `salvage`, a cut file gives its whole spans, and its `damage` says what is lost.
+absl::StatusOr<Capture> ReadNodeTrees(const std::string& path, const InputBytes& bytes,
+                                      Workers& workers, bool salvage);
+
+}  // namespace xprof_tools::paddle

@@ -1,0 +1,97 @@
+// What both of Paddle's exports hold. Times are nanoseconds since the epoch.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "base/text_pool.h"
+
+namespace xprof_tools::paddle {
+
+inline constexpr uint32_t kNone = UINT32_MAX;
+
+// One named input of an operator, which may be a list of tensors.
+struct OperatorInput {
+  std::vector<std::vector<int64_t>> shapes;
+  std::vector<std::string_view> data_types;
+};
+
+struct Supplement {
+  std::map<std::string_view, OperatorInput> inputs;
+  std::string_view call_stack;
+};
+
+struct HostSpan {
+  std::string_view name;
+  std::string_view type;  // Paddle's word for it, such as Operator.
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  uint32_t supplement = kNone;
+};
+
+struct MemoryEvent {
+  uint64_t time_ns = 0;
+  std::string_view type;  // Allocate, Free, ReservedAllocate or ReservedFree.
+  std::string_view place;
+  uint64_t address = 0;
+  int64_t increase_bytes = 0;
+  uint64_t allocated_bytes = 0;
+  uint64_t reserved_bytes = 0;
+  uint64_t peak_allocated_bytes = 0;
+  uint64_t peak_reserved_bytes = 0;
+};
+
+// A call of the device's runtime, such as cudaLaunchKernel.
+struct RuntimeCall {
+  std::string_view name;
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  uint64_t thread_id = 0;
+  uint64_t correlation_id = 0;
+};
+
+struct DeviceEvent {
+  std::string_view name;
+  std::string_view type;  // Kernel, Memcpy or Memset.
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  uint64_t device_id = 0;
+  uint64_t stream_id = 0;
+  uint64_t bytes = 0;  // Of a copy or a fill.
+  uint32_t call = kNone;
+  std::array<uint32_t, 3> block{};
+  std::array<uint32_t, 3> grid{};
+  uint32_t static_shared_bytes = 0;
+  uint32_t dynamic_shared_bytes = 0;
+  uint32_t registers_per_thread = 0;
+  double occupancy_percent = 0;
+};
+
+struct DeviceProperties {
+  std::string_view name;
+  uint64_t memory_bytes = 0;
+  uint64_t compute_major = 0;
+  uint64_t compute_minor = 0;
+  uint64_t multiprocessors = 0;
+};
+
+struct Thread {
+  std::vector<HostSpan> spans;  // A parent comes before a child with the same times.
+  std::vector<MemoryEvent> memory_events;
+};
+
+// Its texts point into the file, or into `texts`.
+struct Profile {
+  std::map<uint64_t, Thread> threads;
+  std::vector<Supplement> supplements;
+  std::vector<RuntimeCall> calls;
+  std::vector<DeviceEvent> device_events;
+  std::map<uint64_t, DeviceProperties> devices;
+  std::map<std::string_view, std::string_view> extra_info;
+  TextPool texts;
+};
+
+}  // namespace xprof_tools::paddle

@@ -1,0 +1,44 @@
+#include "read/paddle/self_times.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace xprof_tools::paddle {
+
+std::vector<SelfTime> FindSelfTimes(const std::vector<HostSpan>& spans) {
+  std::vector<uint32_t> order(spans.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) {
+    return std::tie(spans[a].start_ns, spans[b].end_ns) <
+           std::tie(spans[b].start_ns, spans[a].end_ns);
+  });
+
+  std::vector<SelfTime> times;
+  std::vector<SelfTime> open{{.last_ns = UINT64_MAX}};
+  const auto own_until = [&](uint64_t last_ns) {
+    if (!times.empty() && times.back().last_ns >= last_ns) return;
+    const uint64_t first_ns = times.empty() ? 0 : times.back().last_ns + 1;
+    times.push_back({first_ns, last_ns, open.back().span, open.back().in_operator});
+  };
+  const auto close = [&] {
+    own_until(open.back().last_ns);
+    open.pop_back();
+  };
+  for (const uint32_t index : order) {
+    const HostSpan& span = spans[index];
+    while (open.size() > 1 && span.start_ns >= open.back().last_ns) close();
+    if (span.start_ns > 0) own_until(span.start_ns - 1);
+    open.push_back({span.start_ns, span.end_ns, index,
+                    span.type == "Operator" ? index : open.back().in_operator});
+  }
+  while (!open.empty()) close();
+  return times;
+}
+
+std::vector<SelfTime>::const_iterator SelfTimeAt(const std::vector<SelfTime>& times,
+                                                 uint64_t time_ns) {
+  return std::ranges::lower_bound(times, time_ns, {}, &SelfTime::last_ns);
+}
+
+}  // namespace xprof_tools::paddle
