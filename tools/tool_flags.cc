@@ -36,6 +36,12 @@ std::vector<Flag> ToolFlags(ToolOptions& tool) {
       {"--names,--name", &tool.names, "events: only those with this in their name", "TEXT,..."},
       {"--resolution", &tool.resolution,
        "trace_viewer@: thin a large trace to this many pixels (default: 0, keep all)", "N"},
+      {"--sort_by", &tool.sort_by,
+       "action_summary: total (default), self, mean, min, max, device, calls, percent or action",
+       "COLUMN"},
+      {"--time_unit", &tool.time_unit, "action_summary: s, ms (default), us or ns", "UNIT"},
+      {"--per_thread", &tool.per_thread, "action_summary: keep threads apart"},
+      {"--tree", &tool.tree, "action_summary: nest callees below their callers"},
   };
 }
 

@@ -10,7 +10,7 @@ namespace xprof_tools {
 
 inline bool IsHostAllocator(std::string_view name) {
   const std::string lower = Lowercase(name);
-  return Contains(lower, "host") || Contains(lower, "cpu");
+  return Contains(lower, "host") || Contains(lower, "cpu") || Contains(lower, "pinned");
 }
 
 }  // namespace xprof_tools

@@ -96,6 +96,8 @@ ConvertOptions ChooseOptions(Chooser& choose) {
   options.tool.start_time_ms = choose.From({0.0, 0.15});
   options.width = choose.From({0, 40});
   options.top = options.format == kJson ? 0 : choose.From({0, 2});
+  options.tool.tree = choose.From({false, true});
+  options.tool.per_thread = choose.From({false, true});
   return options;
 }
 

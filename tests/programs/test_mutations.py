@@ -12,7 +12,7 @@ from xspace import metadata_plane, write
 TOOLS = (
     "overview_page,input_pipeline_analyzer,framework_op_stats,op_profile,hlo_stats,roofline_model,"
     "pod_viewer,kernel_stats,memory_profile,memory_viewer,graph_viewer,trace_viewer,trace_viewer@,"
-    "events,steps,scopes,collectives"
+    "events,steps,scopes,collectives,action_summary,memory_stats"
 )
 COPIES = 100
 
