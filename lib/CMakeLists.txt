@@ -21,6 +21,7 @@ add_layer(write xprof_tools_result xprof_tools_codecs)
 embed_text(write kPageStyle write/page/page.css)
 embed_text(write kTablesScript write/page/tables.js)
 add_layer(convert xprof_tools_read xprof_tools_cache xprof_tools_views xprof_tools_write)
+add_layer(record xprof_tools_convert)
 add_layer(workflows xprof_tools_convert xprof_tools_batch_record_proto
           xprof_tools_xprof_op_stats_proto)
 embed_text(workflows kChartLibrary ${CHART_LIBRARY})

@@ -11,12 +11,14 @@ endfunction()
 
 # Every *_test.cc below this folder is part of one program.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/fuzzer\\.cc$")
+list(FILTER sources EXCLUDE REGEX "/(fuzzer|stress)\\.cc$")
 add_test_program(unit_tests ${sources})
 target_compile_definitions(unit_tests PRIVATE TESTDATA_DIR="${PROJECT_SOURCE_DIR}/testdata")
 # Optimising test bodies costs more time than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE xprof_tools_xplane_proto Catch2::Catch2)
+target_link_libraries(unit_tests PRIVATE xprof_tools_record)
+add_subdirectory(record)
 
 # Every build compiles the entry points, but only scripts/fuzz links them, which takes Clang.
 add_library(fuzzer_entry OBJECT fuzz/fuzzer.cc)

@@ -1,0 +1,30 @@
+// What the parts of a Profiler share.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "record/recording.h"
+#include "record/step_timer.h"
+
+namespace xprof_tools::record {
+
+struct Profiler::State {
+  Outcome CheckRunning() const;
+  Outcome WhyNoRecording() const;
+  void OpenStep();
+  Outcome Announce(const Profiler& profiler);
+
+  ProfilerOptions options;
+  pid_t process = 0;  // The one that it runs in. 0 while it is stopped.
+  bool is_announcing = false;
+  int64_t step = 0;
+  StepState step_state = StepState::kClosed;
+  int64_t first_step = 0;  // Of the recording that is under way.
+  internal::SpanPlace step_span;
+  internal::StepTimer timer;
+  std::optional<internal::Recording> finished;
+};
+
+}  // namespace xprof_tools::record

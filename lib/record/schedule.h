@@ -1,0 +1,13 @@
+// Which steps are recorded, by Paddle's rules.
+#pragma once
+
+#include "record/recorder.h"
+
+namespace xprof_tools::record::internal {
+
+Outcome CheckSchedule(const Schedule& schedule);
+
+// The schedule has passed that check.
+StepState StateOfStep(const Schedule& schedule, int64_t step);
+
+}  // namespace xprof_tools::record::internal

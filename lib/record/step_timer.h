@@ -1,0 +1,39 @@
+// Paddle's step timer: reader cost, batch cost and throughput.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "record/recorder.h"
+
+namespace xprof_tools::record::internal {
+
+// Only the outermost loader spans of the stepping thread are reads. Returns 0 for any other.
+int64_t StartRead();
+void EndRead(int64_t start_ns);
+
+// One at a time may run.
+class StepTimer {
+ public:
+  void Start();
+  void Step(std::optional<uint64_t> num_samples);
+  void Stop();
+  StepCosts TakeCosts();
+
+ private:
+  void TakeReads();
+
+  struct Sums {
+    int64_t read_ns = 0;
+    uint64_t reads = 0;
+    int64_t step_ns = 0;
+    uint64_t steps = 0;
+    double samples = 0;
+  };
+  Sums sums_;
+  int64_t step_start_ns_ = 0;
+  bool counts_samples_ = true;
+  bool is_running_ = false;
+};
+
+}  // namespace xprof_tools::record::internal

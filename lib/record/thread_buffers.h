@@ -1,0 +1,29 @@
+// The buffers that threads record into. A window is the time that one recording covers.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "record/recording.h"
+
+namespace xprof_tools::record::internal {
+
+// Leaves `place` as it is if there is no window, or no room. Copying a returned one would stall.
+void OpenSpan(std::string_view name, SpanType type, bool copies_name, SpanPlace& place);
+
+// These do nothing once the span's window has ended.
+void CloseSpan(const SpanPlace& place);
+void AddSpanArgument(const SpanPlace& place, std::string_view name, const ArgumentValue& value);
+// Takes a span back, unless its thread started another since. Returns whether it did.
+bool RetractSpan(const SpanPlace& place);
+
+void AddMemoryEvent(const MemoryEvent& event);
+
+// Ends the window, if there is one. With `next_budget_bytes`, the next starts at that very moment.
+Recording SwitchWindow(std::optional<size_t> next_budget_bytes);
+
+// A copy of `text` that lives as long as the process.
+std::string_view InternText(std::string_view text);
+
+}  // namespace xprof_tools::record::internal
