@@ -118,7 +118,7 @@ class ScopedSpan {
 };
 
 // An allocation or a free, with its allocator's state after it.
-struct MemoryEvent {
+struct MemoryChange {
   std::string_view allocator;  // One with "cpu", "host" or "pinned" in its name is no device's.
   int64_t change_bytes = 0;    // Negative for a free.
   uint64_t address = 0;
@@ -128,7 +128,7 @@ struct MemoryEvent {
 };
 
 // Any allocator may call it, even one that the recorder itself uses.
-void RecordMemory(const MemoryEvent& event);
+void RecordMemory(const MemoryChange& event);
 
 // What a Profiler does during a step. kRecordAndReturn is the last step of a recording.
 enum class StepState { kClosed, kReady, kRecord, kRecordAndReturn };

@@ -129,7 +129,7 @@ struct RecordedArgument {
 
 struct RecordedMemory {
   int64_t time_ns;
-  MemoryEvent event;
+  MemoryChange event;
 };
 
 // Spans and memory events are in order of start.

@@ -94,7 +94,7 @@ class ThreadEncoder {
 
   void AddMemory(const RecordedMemory& memory) {
     using enum StatKey;
-    const MemoryEvent& event = memory.event;
+    const MemoryChange& event = memory.event;
     const bool is_free = event.change_bytes < 0;
     const int64_t bytes = is_free ? WrappingSubtract(0, event.change_bytes) : event.change_bytes;
     stats_.Clear();

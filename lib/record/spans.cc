@@ -32,7 +32,7 @@ void ScopedSpan::KeepArgument(std::string_view name, const ArgumentValue& value)
   if (place_.span != nullptr) AddSpanArgument(place_, name, value);
 }
 
-void RecordMemory(const MemoryEvent& event) {
+void RecordMemory(const MemoryChange& event) {
   if (IsRecording()) AddMemoryEvent(event);
 }
 

@@ -228,7 +228,7 @@ bool RetractSpan(const SpanPlace& place) {
   return true;
 }
 
-void AddMemoryEvent(const MemoryEvent& event) {
+void AddMemoryEvent(const MemoryChange& event) {
   if (is_in_recorder) return;
   const InRecorder inside;
   ThreadBuffer& buffer = OwnBuffer();

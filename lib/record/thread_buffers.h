@@ -18,7 +18,7 @@ void AddSpanArgument(const SpanPlace& place, std::string_view name, const Argume
 // Takes a span back, unless its thread started another since. Returns whether it did.
 bool RetractSpan(const SpanPlace& place);
 
-void AddMemoryEvent(const MemoryEvent& event);
+void AddMemoryEvent(const MemoryChange& event);
 
 // Ends the window, if there is one. With `next_budget_bytes`, the next starts at that very moment.
 Recording SwitchWindow(std::optional<size_t> next_budget_bytes);
