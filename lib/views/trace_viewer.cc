@@ -5,7 +5,7 @@
 #include "analysis/timeline/gpu_derived_lines.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
-#include "views/parts/trace_filter.h"
+#include "views/parts/trace_thinning.h"
 #include "views/view.h"
 
 namespace xprof_tools {
@@ -84,18 +84,20 @@ std::deque<absl::StatusOr<TracePlane>> LoadSome(const Timeline& timeline,
 
 class TraceRun {
  public:
-  TraceRun(ViewInputs& inputs, TraceFilter filter, bool is_streaming_format, TraceSink& sink)
+  TraceRun(ViewInputs& inputs, TraceFilter filter, uint64_t resolution, bool is_streaming_format,
+           TraceSink& sink)
       : inputs_(inputs),
         filter_(std::move(filter)),
+        resolution_(resolution),
         is_streaming_format_(is_streaming_format),
         sink_(sink) {}
 
   absl::Status Run() {
     for (size_t host = 0; host < inputs_.host_count(); ++host) RETURN_IF_ERROR(WriteHost(host));
-    if (filter_.left_out() > 0) {
-      inputs_.diagnostics().Add(Severity::kNote, "events_left_out",
-                                Cat("the options left out ", Counted(filter_.left_out(), "event"),
-                                    " and kept ", event_count_));
+    if (const uint64_t left_out = filter_.left_out() + thinned_out_; left_out > 0) {
+      inputs_.diagnostics().Add(
+          Severity::kNote, "events_left_out",
+          Cat("the options left out ", Counted(left_out, "event"), " and kept ", event_count_));
     }
     return sink_.Finish([&](DocumentSink& fields) {
       if (is_streaming_format_) TellSummary(fields);
@@ -111,43 +113,70 @@ class TraceRun {
     modules.Add(*capture);
     AddGpuLines(timeline, modules, workers);
 
-    // Thinning needs a whole host at once. Otherwise each plane goes before the next is read.
-    std::deque<TraceProcess> processes;
-    const auto write_all = [&]() -> absl::Status {
-      std::vector<TraceProcess*> pointers;
-      pointers.reserve(processes.size());
-      for (TraceProcess& process : processes) pointers.push_back(&process);
-      filter_.Apply(pointers);
-      for (TraceProcess& process : processes) {
-        RETURN_IF_ERROR(Write(host, process));
-        capture->bytes->Release(process.plane.plane().plane->encoded);
+    TraceThinning thinning(filter_.window(), resolution_);
+    if (resolution_ > 0) RETURN_IF_ERROR(Survey(timeline, thinning));
+
+    // Unless it is thinned, each plane is written and goes before the next is read.
+    std::deque<TraceProcess> held;
+    RETURN_IF_ERROR(ForEachPlane(timeline, [&](uint32_t id, TracePlane plane) {
+      TraceProcess& process = held.emplace_back(id, std::move(plane), is_streaming_format_);
+      if (is_streaming_format_) Summarize(process);
+      absl::Status status;
+      if (!filter_.WantsPlane(process.plane.plane().plane->name)) {
+        filter_.CountUnwanted(process);
+      } else if (thinning.is_needed()) {
+        thinning.Narrow(process);
+        return status;
+      } else {
+        status = Write(host, process);
       }
-      processes.clear();
-      return absl::OkStatus();
-    };
+      held.pop_back();
+      return status;
+    }));
+    if (!thinning.is_needed()) return absl::OkStatus();
+    thinning.Finish(held);
+    thinned_out_ += thinning.left_out();
+    for (TraceProcess& process : held) RETURN_IF_ERROR(Write(host, process));
+    return absl::OkStatus();
+  }
+
+  absl::Status ForEachPlane(Timeline& timeline,
+                            absl::FunctionRef<absl::Status(uint32_t id, TracePlane)> visit) {
     const std::vector<ShownPlane> shown = ShownPlanes(timeline, is_streaming_format_);
     std::deque<absl::StatusOr<TracePlane>> ready;
     for (size_t i = 0; i < shown.size(); ++i) {
-      const auto [id, plane] = shown[i];
-      if (ready.empty()) ready = LoadSome(timeline, std::span(shown).subspan(i), workers);
+      if (ready.empty()) ready = LoadSome(timeline, std::span(shown).subspan(i), inputs_.workers());
       ASSIGN_OR_RETURN(TracePlane loaded, std::move(ready.front()));
       ready.pop_front();
       if (is_streaming_format_ && loaded.tracks().empty()) continue;
-      processes.emplace_back(id, std::move(loaded), is_streaming_format_);
-      if (is_streaming_format_) Summarize(processes.back());
-      if (!filter_.WantsPlane(plane->plane->name)) {
-        filter_.CountUnwanted(processes.back());
-        processes.pop_back();
-      }
-      if (!filter_.thins()) RETURN_IF_ERROR(write_all());
+      RETURN_IF_ERROR(visit(shown[i].process_id, std::move(loaded)));
+      timeline.capture->bytes->Release(shown[i].plane->plane->encoded);
     }
-    return write_all();
+    return absl::OkStatus();
+  }
+
+  absl::Status Survey(Timeline& timeline, TraceThinning& thinning) {
+    std::vector<size_t> type_counts;
+    for (const PlaneTimeline& plane : timeline.planes) type_counts.push_back(plane.type_count());
+    RETURN_IF_ERROR(ForEachPlane(timeline, [&](uint32_t id, TracePlane plane) {
+      TraceProcess process(id, std::move(plane), is_streaming_format_);
+      if (filter_.WantsPlane(process.plane.plane().plane->name)) thinning.Survey(process);
+      return absl::OkStatus();
+    }));
+    // The second loading must derive what the first did.
+    for (size_t i = 0; i < type_counts.size(); ++i) {
+      PlaneTimeline& plane = timeline.planes[i];
+      plane.added_types.resize(type_counts[i] - plane.plane->types.size());
+      plane.roles.resize(type_counts[i]);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Write(size_t host, TraceProcess& process) {
+    filter_.Apply(process);
     const TraceEvents& events = process.events;
     const std::string_view name = process.plane.plane().plane->name;
-    const std::vector<const Line*> threads = events.Threads();
+    const std::vector<const Line*>& threads = process.threads;
     if (is_streaming_format_ || inputs_.host_count() > 1) {
       sink_.BeginProcess(process.id + kProcessesPerHost * (host + 1),
                          Cat(inputs_.host_name(host), " ", name), threads.size(), events.labels());
@@ -231,9 +260,11 @@ class TraceRun {
 
   ViewInputs& inputs_;
   TraceFilter filter_;
+  const uint64_t resolution_;
   const bool is_streaming_format_;
   TraceSink& sink_;
   uint64_t event_count_ = 0;
+  uint64_t thinned_out_ = 0;
   uint64_t counter_count_ = 0;
   bool has_tpu_ = false;
   uint64_t first_ps_ = UINT64_MAX;
@@ -250,8 +281,9 @@ absl::StatusOr<Result> MakeTrace(ViewInputs& inputs, const ViewRequest& request,
   }
   ASSIGN_OR_RETURN(const TraceFilter filter, TraceFilter::Make(request.options));
   RETURN_IF_ERROR(filter.CheckPlanes(inputs, [](const Plane& /*plane*/) {}));
-  return Trace{is_streaming_format, [&inputs, filter, is_streaming_format](TraceSink& sink) {
-                 return TraceRun(inputs, filter, is_streaming_format, sink).Run();
+  const uint64_t resolution = request.options.resolution;
+  return Trace{is_streaming_format, [=, &inputs](TraceSink& sink) {
+                 return TraceRun(inputs, filter, resolution, is_streaming_format, sink).Run();
                }};
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-
-#include "base/hash_map.h"
+#include <queue>
+#include <span>
 
 namespace xprof_tools {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 // What has been drawn so far at one zoom.
 class Canvas {
  public:
-  Canvas(const std::vector<ThinnedRow>& rows, uint64_t pixel_ps)
+  Canvas(std::span<const ThinnedRow> rows, uint64_t pixel_ps)
       : rows_(rows), pixel_ps_(pixel_ps), drawn_(rows.size()) {}
 
   uint64_t pixel_ps() const { return pixel_ps_; }
@@ -34,9 +34,16 @@ class Canvas {
     return visible;
   }
 
+  // For a flow of which an event is drawn whatever its size.
+  void Follow(const ThinnedEvent& event) {
+    if (event.ends_flow) {
+      flows_.erase(event.flow_id);
+    } else {
+      flows_.try_emplace(event.flow_id, true);
+    }
+  }
+
   void Draw(size_t row, const ThinnedEvent& event) {
-    if (event.has_flow && event.ends_flow) flows_.erase(event.flow_id);
-    if (event.has_flow && !event.ends_flow) flows_.try_emplace(event.flow_id, true);
     const Span span = SpanOf(row, event);
     Mark(drawn_[row], Depth(drawn_[row], span), span, event);
   }
@@ -63,16 +70,17 @@ class Canvas {
     if (event.has_flow) drawn.flow_end_ps = span.end_ps();
   }
 
-  const std::vector<ThinnedRow>& rows_;
+  std::span<const ThinnedRow> rows_;
   uint64_t pixel_ps_;
   std::vector<Drawn> drawn_;
   absl::flat_hash_map<uint64_t, bool> flows_;
 };
 
 // One for each power of ten from a second down to the first that is no coarser than `pixel_ps`.
-std::vector<Canvas> ZoomLevels(const std::vector<ThinnedRow>& rows, uint64_t pixel_ps) {
+std::vector<Canvas> ZoomLevels(std::span<const ThinnedRow> rows, uint64_t pixel_ps) {
   std::vector<Canvas> levels;
-  for (uint64_t level_ps = 1'000'000'000'000; levels.empty() || levels.back().pixel_ps() > pixel_ps;
+  for (uint64_t level_ps = 1'000'000'000'000;
+       levels.empty() || levels.back().pixel_ps() > std::max<uint64_t>(pixel_ps, 1);
        level_ps /= 10) {
     levels.emplace_back(rows, level_ps);
   }
@@ -89,58 +97,59 @@ size_t DrawOnLevels(std::vector<Canvas>& levels, size_t row, const ThinnedEvent&
   return first;
 }
 
-using EventInRow = std::pair<size_t, ThinnedEvent*>;
-
-template <typename Wanted>
-std::vector<EventInRow> InTimeOrder(std::vector<ThinnedRow>& rows, Wanted wanted) {
-  std::vector<EventInRow> events;
+// Merges the rows, and takes the earlier row where spans are equal.
+template <typename Visit>
+void InTimeOrder(std::vector<ThinnedRow>& rows, Visit visit) {
+  using Cursor = std::pair<size_t, ThinnedEvent*>;
+  const auto is_later = [](const Cursor& a, const Cursor& b) {
+    return b.second->span < a.second->span ||
+           (!(a.second->span < b.second->span) && b.first < a.first);
+  };
+  std::priority_queue<Cursor, std::vector<Cursor>, decltype(is_later)> next(is_later);
   for (size_t row = 0; row < rows.size(); ++row) {
-    for (ThinnedEvent& event : rows[row].events) {
-      if (wanted(event)) events.emplace_back(row, &event);
-    }
+    if (!rows[row].events.empty()) next.emplace(row, rows[row].events.data());
   }
-  std::stable_sort(events.begin(), events.end(),
-                   [](const auto& a, const auto& b) { return a.second->span < b.second->span; });
-  return events;
-}
-
-// Marks the events that belong to a zoom level at or above this one.
-void KeepByLevel(std::vector<ThinnedRow>& rows, uint64_t pixel_ps) {
-  // The first event of a flow decides its level.
-  absl::flat_hash_map<uint64_t, size_t> flow_levels;
-  std::vector<Canvas> levels = ZoomLevels(rows, pixel_ps);
-  for (const EventInRow& entry :
-       InTimeOrder(rows, [](const auto& event) { return event.has_flow; })) {
-    const size_t level = DrawOnLevels(levels, entry.first, *entry.second, [&](size_t at) {
-      return levels[at].DrawIfVisible(entry.first, *entry.second);
-    });
-    flow_levels.try_emplace(entry.second->flow_id, level);
-  }
-
-  std::vector<Canvas> fresh = ZoomLevels(rows, pixel_ps);
-  for (size_t row = 0; row < rows.size(); ++row) {
-    for (ThinnedEvent& event : rows[row].events) {
-      const size_t level = DrawOnLevels(fresh, row, event, [&](size_t at) {
-        if (!event.has_flow) return fresh[at].DrawIfVisible(row, event);
-        const bool shows =
-            flow_levels[event.flow_id] <= at || event.span.duration_ps >= fresh[at].pixel_ps();
-        if (shows) fresh[at].Draw(row, event);
-        return shows;
-      });
-      event.is_kept = level < fresh.size();
-    }
+  while (!next.empty()) {
+    const auto [row, event] = next.top();
+    next.pop();
+    visit(row, *event);
+    if (event != &rows[row].events.back()) next.emplace(row, event + 1);
   }
 }
 
 }  // namespace
 
-void Thin(std::vector<ThinnedRow>& rows, Span window, uint64_t pixel_ps) {
-  KeepByLevel(rows, std::max<uint64_t>(pixel_ps, 1));
-  Canvas canvas(rows, pixel_ps);
-  for (const auto& [row, event] :
-       InTimeOrder(rows, [](const auto& each) { return each.is_kept; })) {
-    event->is_kept = window.Overlaps(event->span) && canvas.DrawIfVisible(row, *event);
+FlowLevels FindFlowLevels(std::vector<ThinnedRow> rows, uint64_t pixel_ps) {
+  FlowLevels flow_levels;
+  std::vector<Canvas> levels = ZoomLevels(rows, pixel_ps);
+  InTimeOrder(rows, [&](size_t row, const ThinnedEvent& event) {
+    const size_t level = DrawOnLevels(
+        levels, row, event, [&](size_t at) { return levels[at].DrawIfVisible(row, event); });
+    for (size_t finer = level + 1; finer < levels.size(); ++finer) levels[finer].Follow(event);
+    flow_levels.try_emplace(event.flow_id, level);  // Its first event decides.
+  });
+  return flow_levels;
+}
+
+void KeepByLevel(ThinnedRow& row, const FlowLevels& flow_levels, uint64_t pixel_ps) {
+  std::vector<Canvas> levels = ZoomLevels({&row, 1}, pixel_ps);
+  for (ThinnedEvent& event : row.events) {
+    const uint8_t* flow_level = event.has_flow ? FindOrNull(flow_levels, event.flow_id) : nullptr;
+    const size_t level = DrawOnLevels(levels, 0, event, [&](size_t at) {
+      if (flow_level == nullptr) return levels[at].DrawIfVisible(0, event);
+      const bool shows = *flow_level <= at || event.span.duration_ps >= levels[at].pixel_ps();
+      if (shows) levels[at].Draw(0, event);
+      return shows;
+    });
+    event.is_kept = level < levels.size();
   }
+}
+
+void KeepVisible(std::vector<ThinnedRow>& rows, uint64_t pixel_ps) {
+  Canvas canvas(rows, pixel_ps);
+  InTimeOrder(rows, [&](size_t row, ThinnedEvent& event) {
+    event.is_kept = canvas.DrawIfVisible(row, event);
+  });
 }
 
 }  // namespace xprof_tools

@@ -1,5 +1,7 @@
 #include "analysis/timeline/trace_plane.h"
 
+#include <algorithm>
+
 #include "analysis/timeline/tpu_derived_lines.h"
 #include "analysis/timeline/tpu_groups.h"
 
@@ -67,6 +69,13 @@ absl::StatusOr<TracePlane> TracePlane::Load(const Timeline& timeline, PlaneTimel
     std::erase_if(loaded.tracks_, [](const Track* track) { return track->size() == 0; });
   }
   return loaded;
+}
+
+bool TracePlane::SelectIfOwn(const Track& track, const std::vector<uint32_t>& rows) {
+  const auto own =
+      std::ranges::find_if(own_tracks_, [&](const Track& each) { return &each == &track; });
+  if (own != own_tracks_.end()) own->Select(rows);
+  return own != own_tracks_.end();
 }
 
 std::optional<Flow> TracePlane::FlowOf(const Track& track, const LinkReader& links,

@@ -32,6 +32,9 @@ class TracePlane {
   const PlaneTimeline& plane() const { return *plane_; }
   const std::vector<const Track*>& tracks() const { return tracks_; }
 
+  // Track::Select(), to free memory. False, and nothing is done, for a track of the timeline.
+  bool SelectIfOwn(const Track& track, const std::vector<uint32_t>& rows);
+
   // The event's link or launch if it has one, and otherwise the flow that it was recorded with.
   std::optional<Flow> FlowOf(const Track& track, const LinkReader& links, size_t row) const;
 

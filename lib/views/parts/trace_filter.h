@@ -1,4 +1,4 @@
-// Narrows a trace: by plane, by time, by duration, and to a resolution.
+// Narrows a trace: by plane, by time and by duration.
 #pragma once
 
 #include <span>
@@ -16,12 +16,14 @@ struct TraceProcess {
       : id(process_id),
         plane(std::move(loaded)),
         events(plane, is_streaming_format),
+        threads(events.Threads()),
         rows(events.Rows()) {}
   TraceProcess(const TraceProcess&) = delete;
 
   uint32_t id;
   TracePlane plane;
   TraceEvents events;
+  std::vector<const Line*> threads;
   std::vector<TraceRow> rows;
 };
 
@@ -39,21 +41,17 @@ class TraceFilter {
   bool WantsPlane(std::string_view name) const { return HasAnyPart(name, planes_); }
   bool IsInWindow(Span span) const { return window_.Overlaps(span); }
   bool IsLongEnough(uint64_t duration_ps) const { return duration_ps >= least_duration_ps_; }
-  bool thins() const { return resolution_ > 0; }
+  Span window() const { return window_; }
 
-  // `processes` are all those of a host if this filter thins.
-  void Apply(std::span<TraceProcess* const> processes);
+  void Apply(TraceProcess& process);
 
   void CountUnwanted(const TraceProcess& process);
   uint64_t left_out() const { return left_out_; }
 
  private:
-  void Thin(std::span<TraceProcess* const> processes);
-
   std::vector<std::string> planes_;
   Span window_;
   uint64_t least_duration_ps_ = 0;
-  uint64_t resolution_ = 0;
   uint64_t left_out_ = 0;
 };
 
