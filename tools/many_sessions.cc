@@ -92,7 +92,8 @@ void ReportOutcomes(std::span<const SessionOutcome> outcomes, const OutcomeWords
       if (!Contains(error, each.message)) context.Tell(each);
     }
     if (outcome.work.ok()) {
-      ++counts[*outcome.work == Work::kDone ? words.done : words.not_needed];
+      const std::string_view by_work[] = {words.done, words.not_needed, words.done_in_part};
+      ++counts[by_work[static_cast<int>(*outcome.work)]];
     } else if (has_changed && !words.changing.empty()) {
       ++counts[words.changing];
       context.Tell({.message = error});
@@ -104,7 +105,8 @@ void ReportOutcomes(std::span<const SessionOutcome> outcomes, const OutcomeWords
     }
   }
   std::vector<std::string> parts;
-  for (const auto word : {words.done, words.not_needed, words.changing, kFailed}) {
+  for (const auto word :
+       {words.done, words.not_needed, words.done_in_part, words.changing, kFailed}) {
     if (counts.contains(word)) parts.push_back(Cat(counts[word], " ", word));
   }
   if (context.quiet) return;

@@ -20,6 +20,7 @@ absl::StatusOr<Schedule> MakeSchedule(std::string_view max_memory, const Context
 struct OutcomeWords {
   std::string_view done;
   std::string_view not_needed;
+  std::string_view done_in_part;
   std::string_view changing;  // Empty if a capture that changed while it was read is a failure.
 };
 

@@ -29,7 +29,7 @@ absl::Status RunWarm(const Flags& flags, Context& context) {
                     }});
   }
   ReportOutcomes(RunSessionJobs(jobs, schedule, context.workers),
-                 {"warmed", "already fresh", "still being written"}, context);
+                 {"warmed", "already fresh", "not wholly cached", "still being written"}, context);
   return absl::OkStatus();
 }
 

@@ -44,6 +44,7 @@ absl::Status RunSessions(const Flags& flags, Context& context) {
   ASSIGN_OR_RETURN(
       const std::vector<SessionFiles> sessions,
       ChooseSessions(context.paths, context.session_options.hosts, context.diagnostics));
+  if (sessions.size() == 1) RETURN_IF_ERROR(sessions[0].status);
   std::vector<std::string> paths;
   for (const SessionFiles& session : sessions) {
     WarnIfUnlisted(session, context.diagnostics);

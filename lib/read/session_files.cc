@@ -160,6 +160,10 @@ absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std:
       }
       continue;
     }
+    if (found->size() == 1 && found->front().is_one_file) {
+      files.push_back(path);
+      continue;
+    }
     for (SessionFolder& folder : *found) {
       sessions.push_back({folder.path, folder.relative_path, {}, folder.status});
       sessions.back().hosts = Named(HostsOf(std::move(folder), diagnostics), diagnostics);

@@ -16,6 +16,7 @@ struct SessionFolder {
   std::string relative_path;    // Never with ".." in it. Empty for the top folder.
   std::vector<HostFile> hosts;  // In bytewise order, and as yet without names.
   int64_t newest = 0;           // Compares only among the folders of one search.
+  bool is_one_file = false;     // The path names a member of a zip.
   absl::Status status;          // Why it could not be listed.
 };
 

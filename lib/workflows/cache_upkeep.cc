@@ -8,6 +8,7 @@
 #include "base/unicode.h"
 #include "cache/entry_paths.h"
 #include "cache/op_stats_cache.h"
+#include "read/cut_files.h"
 #include "workflows/capture_watch.h"
 #include "workflows/xprof_cache.h"
 
@@ -38,6 +39,7 @@ absl::StatusOr<Work> WarmHost(const HostFile& file, const SessionOptions& option
     if (state == CacheState::kFresh && !options.strict) return absl::OkStatus();
     return CacheHost(file, options, workers, diagnostics);
   }));
+  if (WasSalvaged(diagnostics.all())) return Work::kDoneInPart;
   return state == CacheState::kFresh || state == CacheState::kFreshByContent ? Work::kNotNeeded
                                                                              : Work::kDone;
 }
@@ -58,9 +60,10 @@ absl::StatusOr<Work> WarmHosts(const SessionFiles& session, const SessionOptions
     }
     for (const Diagnostic& diagnostic : found.all()) diagnostics.Add(diagnostic);
     ++good_hosts;
-    if (*warmed == Work::kDone) work = Work::kDone;
+    if (*warmed != Work::kNotNeeded && work != Work::kDoneInPart) work = *warmed;
   }
-  if (failure.ok() || (options.salvage && !options.strict && good_hosts > 0)) return work;
+  if (failure.ok()) return work;
+  if (options.salvage && !options.strict && good_hosts > 0) return Work::kDoneInPart;
   return failure;
 }
 
@@ -117,9 +120,7 @@ absl::StatusOr<Work> WarmSession(const SessionFiles& session, bool for_xprof,
   absl::StatusOr<Work> work = WarmHosts(session, options, workers, diagnostics);
   RETURN_IF_ERROR(were_stale.status());
   if (!work.ok() || !(for_xprof || *were_stale)) return work;
-  if (std::ranges::any_of(diagnostics.all(), [](const Diagnostic& each) {
-        return each.name == "salvaged" || each.name == "host_not_cached";
-      })) {
+  if (*work == Work::kDoneInPart) {
     diagnostics.Add(Severity::kWarning, "xprof_cache_skipped",
                     Cat(folder, ": no files for XProf, because it cannot open every host"));
     return work;

@@ -19,7 +19,11 @@ absl::StatusOr<std::vector<SessionFiles>> ChooseSessions(const std::vector<std::
 // For a command that passes over a folder that could not be listed.
 void WarnIfUnlisted(const SessionFiles& session, Diagnostics& diagnostics);
 
-enum class Work { kDone, kNotNeeded };
+enum class Work {
+  kDone,
+  kNotNeeded,
+  kDoneInPart,  // As far as --salvage allowed.
+};
 
 struct SessionOutcome {
   std::string path;

@@ -158,3 +158,12 @@ def test_progress_shows_on_a_terminal(logs):
     os.close(reader)
     os.close(writer)
     assert b"1 of 2 sessions" in shown
+
+
+@pytest.mark.parametrize("lost_bytes", [3, 10**6])
+def test_a_session_that_salvage_saves_does_not_count_as_warm(cache, logs, lost_bytes):
+    cut = logs / CAPTURES[1]
+    cut.write_bytes(cut.read_bytes()[:-lost_bytes])
+    for other in ("1 warmed", "1 already fresh"):
+        closing = cache("warm", "--salvage", logs).stderr.splitlines()[-1]
+        assert closing == f"xprof-cache: 2 sessions: {other}, 1 not wholly cached"

@@ -1,5 +1,6 @@
 """gzip, zstd, zip and pipes give the answers of the plain file."""
 
+import csv
 import os
 import subprocess
 import threading
@@ -160,3 +161,12 @@ def test_a_bad_zip_among_several_fails_alone(batch, tmp_path):
     done = batch("--tools=hlo_stats", f"--output_dir={tmp_path}/out", *archives, expect=1)
     assert f"{archives[0]}: cut short" in done.stderr
     assert len(list(tmp_path.rglob("hlo_stats.json"))) == 1
+
+
+def test_members_of_a_zip_that_are_named_are_the_hosts_of_one_session(batch, tools, tmp_path):
+    names = "a/h0.xplane.pb", "b/h1.xplane.pb"
+    archive = put(tmp_path / "logs.zip", zipped({name: capture("op") for name in names}))
+    batch("--tools=hlo_stats", f"--output_dir={tmp_path}/out", *(archive / name for name in names))
+    rows = list(csv.DictReader((tmp_path / "out/index.csv").read_text().splitlines()))
+    assert [(row["session"], row["hosts"]) for row in rows] == [(".", "2")]
+    assert "logs.zip/c" in tools("sessions", archive / "c", expect=3).stderr
