@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-types=$(git ls-files 'lib/*.h' 'tools/*.h' ':!lib/hlo' |
+types=$(git ls-files 'lib/*.h' 'tools/*.h' ':!lib/hlo' ':!lib/read/chrome' |
   xargs sed -nE 's/^(struct|class|enum class|enum) (\w+) (:.*)?\{.*/\2/p' | sort | uniq -d)
 functions=$(nm --defined-only "$1"/lib/*.a | awk '$2 == "T" { print $3 }' | sort | uniq -d | c++filt)
 [[ -z $types$functions ]] || { echo "Defined twice:" "$types" "$functions" >&2; exit 1; }

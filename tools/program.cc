@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/heap.h"
 #include "base/lost_pages.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -65,7 +66,10 @@ void SurviveLostMapping(int signal, siginfo_t* fault, void* /*context*/) {
 int RunCommand(std::string_view program, const Command& command, const ParsedCall& call,
                CommonFlags& common) {
   common.session.use_cache = !common.no_cache;
-  Workers workers(common.threads > 0 ? std::min(common.threads, kMostThreads) : AvailableCores());
+  const int threads =
+      common.threads > 0 ? std::min(common.threads, kMostThreads) : AvailableCores();
+  TuneHeap(threads);
+  Workers workers(threads);
   Diagnostics diagnostics;
   Context context{common.paths, common.session, call.given_flags, workers, diagnostics};
   context.quiet = common.quiet;

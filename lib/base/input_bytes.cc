@@ -17,6 +17,9 @@
 namespace xprof_tools {
 namespace {
 
+// Mapping a smaller file costs more than reading it.
+constexpr size_t kLargestCopyBytes = size_t{128} << 10;
+
 size_t PageBytes() {
   static const size_t bytes = sysconf(_SC_PAGESIZE);
   return bytes;
@@ -54,8 +57,16 @@ absl::StatusOr<std::shared_ptr<InputBytes>> InputBytes::Open(const std::string& 
     input->path_ = path;
     input->stamp_ = StampOf(status);
     input->stamp_is_settled_ = IsSettled(*input->stamp_);
-    // The file is laid over a larger block of zeros, which gives the padding.
     const size_t size = status.st_size;
+    if (size <= kLargestCopyBytes) {
+      const auto copy = std::make_shared<std::string>(size + wire::kPaddingBytes, '\0');
+      if (pread(file.number(), copy->data(), size, 0) == status.st_size) {
+        input->data_ = {copy->data(), size};
+        input->held_ = copy;
+        return input;
+      }
+    }
+    // The file is laid over a larger block of zeros, which gives the padding.
     const size_t padded = size + PageBytes();
     void* block = mmap(nullptr, padded, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) return SystemError(name, "map", errno);
@@ -113,6 +124,7 @@ void InputBytes::Release(std::string_view part) const {
   if (!stamp_ || part.empty()) return;
   if (listener_) listener_(part);
   if (whole_) return whole_->Release(part);
+  if (mapped_bytes_ == 0) return;
   const size_t offset = part.data() - data_.data();
   const size_t first = (offset + PageBytes() - 1) / PageBytes() * PageBytes();
   const size_t last = (offset + part.size()) / PageBytes() * PageBytes();

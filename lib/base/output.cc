@@ -86,7 +86,20 @@ class AtomicOutput : public DescriptorOutput {
     return temporary_.empty() ? SystemError(name_, "write", errno) : absl::OkStatus();
   }
 
+  // Each system call costs as much as copying many kilobytes.
+  absl::Status Write(std::string_view bytes) override {
+    constexpr size_t kMostHeldBytes = 64 << 10;
+    if (held_.size() + bytes.size() > kMostHeldBytes) {
+      RETURN_IF_ERROR(DescriptorOutput::Write(held_));
+      held_.clear();
+    }
+    if (bytes.size() > kMostHeldBytes) return DescriptorOutput::Write(bytes);
+    held_ += bytes;
+    return absl::OkStatus();
+  }
+
   absl::Status Finish() override {
+    RETURN_IF_ERROR(DescriptorOutput::Write(held_));
     if (temporary_.empty()) {
       const std::string unnamed = DescriptorPath(file_);
       const auto link_as = [&](const char* name) {
@@ -114,6 +127,7 @@ class AtomicOutput : public DescriptorOutput {
   fs::path target_;
   fs::path folder_;
   std::string temporary_;
+  std::string held_;
 };
 
 }  // namespace

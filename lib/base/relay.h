@@ -16,6 +16,8 @@ namespace xprof_tools {
 template <typename Batch>
 class Relay {
  public:
+  static constexpr size_t kRingSize = 4;  // How far the consumer may lag.
+
   // `produce` fills Next() and calls Pass(), as often as it likes. Each batch goes to `consume`: on
   // another thread if one is spare, and otherwise within Pass().
   static void Run(Workers& workers, absl::FunctionRef<void(Relay&)> produce,
@@ -63,7 +65,7 @@ class Relay {
   }
 
   absl::FunctionRef<void(const Batch&)> consume_;
-  std::array<Batch, 4> ring_;
+  std::array<Batch, kRingSize> ring_;
   std::atomic<size_t> passed_ = 0;
   std::atomic<size_t> consumed_ = 0;
   std::atomic<bool> has_consumer_ = false;

@@ -32,7 +32,7 @@ template <typename Io, typename Op>
 void MapOp(Io& io, Op& op, cache::Ops& columns) {
   io(op.program_id, columns.mutable_program_id());
   io(op.name, columns.mutable_name());
-  io(op.expression, columns.mutable_expression());
+  io.RareText(op.expression, columns.mutable_expression());
   io(op.category, columns.mutable_category());
   io(op.framework_op, columns.mutable_framework_op());
   io(op.deduplicated_name, columns.mutable_deduplicated_name());
@@ -167,8 +167,6 @@ void MapStats(Io& io, Stats& stats, cache::Entry& entry) {
 
 class Writer {
  public:
-  explicit Writer(cache::Texts& texts) : texts_(texts) {}
-
   template <typename Value>
   void operator()(const Value& value, Integers* column) {
     if constexpr (std::is_integral_v<Value>) {
@@ -180,6 +178,19 @@ class Writer {
     }
   }
   void operator()(double value, Reals* column) { column->Add(value); }
+  // One that is long and hardly ever repeats is not worth hashing.
+  void RareText(std::string_view text, Integers* column) {
+    column->Add(text.empty() ? IndexOf(text) : Keep(text));
+  }
+
+  void Finish(cache::Texts& texts) const {
+    std::string& joined = *texts.mutable_joined();
+    joined.reserve(text_bytes_);
+    for (const std::string_view text : texts_) {
+      joined += text;
+      texts.add_sizes(text.size());
+    }
+  }
 
   template <typename Enum>
   void Choice(Enum value, Enum /*last*/, Integers* column) {
@@ -200,15 +211,19 @@ class Writer {
 
  private:
   uint64_t IndexOf(std::string_view text) {
-    const auto [entry, is_new] = indexes_.try_emplace(text, indexes_.size());
-    if (is_new) {
-      texts_.mutable_joined()->append(text);
-      texts_.add_sizes(text.size());
-    }
+    const auto [entry, is_new] = indexes_.try_emplace(text);
+    if (is_new) entry->second = Keep(text);
     return entry->second;
   }
 
-  cache::Texts& texts_;
+  uint64_t Keep(std::string_view text) {
+    text_bytes_ += text.size();
+    texts_.push_back(text);
+    return texts_.size() - 1;
+  }
+
+  std::vector<std::string_view> texts_;
+  size_t text_bytes_ = 0;
   TextMap<uint64_t> indexes_;
 };
 
@@ -244,6 +259,7 @@ class Reader {
   void operator()(Real& value, Reals* column) {
     value = static_cast<Real>(Take(column));
   }
+  void RareText(std::string_view& text, Integers* column) { (*this)(text, column); }
 
   template <typename Enum>
   void Choice(Enum& value, Enum last, Integers* column) {
@@ -287,8 +303,9 @@ std::optional<std::string> EncodeEntry(const EntrySource& source, const OpStats&
   header.set_inode(source.stamp.inode);
   header.set_modified_ns(source.stamp.modified_ns);
   header.set_changed_ns(source.stamp.changed_ns);
-  Writer writer(*entry.mutable_texts());
+  Writer writer;
   MapStats(writer, stats, entry);
+  writer.Finish(*entry.mutable_texts());
 
   const size_t size = entry.ByteSizeLong();
   if (size > INT32_MAX - kChecksumBytes) return std::nullopt;

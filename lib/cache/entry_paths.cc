@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "cache/content_hash.h"
 #include "read/capture_names.h"
@@ -58,10 +59,9 @@ std::vector<std::string> CacheEntryPaths(const HostFile& file, std::string_view 
     paths.push_back(fs::path(capture_path).replace_filename(Cat(stem, variant, kCacheEntrySuffix)));
     folder = UserCacheFolder();
   }
-  std::error_code error;
-  const fs::path whole_path = fs::weakly_canonical(fs::absolute(capture_path, error), error);
-  if (!folder.empty() && !error) {
-    const std::string place = Cat(whole_path.native(), MemberKey(file));
+  if (const std::string whole_path = WholePath(capture_path);
+      !folder.empty() && !whole_path.empty()) {
+    const std::string place = Cat(whole_path, MemberKey(file));
     paths.push_back(
         Cat(folder, "/", stem.substr(0, 128), ".", Checksum(place), variant, kCacheEntrySuffix));
   }

@@ -175,6 +175,7 @@ bool ShapeTable::Learn(const Plane& plane, const char* event, std::string_view m
   if (!shape) return true;
 
   if (patterns_.size() > kMostPatterns) Clear();
+  shape->bytes = bytes;
   shape->first_pattern = patterns_.size();
   for (size_t at = 0; at < bytes; at += kPatternBytes) {
     Pattern& pattern = patterns_.emplace_back();

@@ -52,6 +52,7 @@ class ShapeTable {
     // Reading eight bytes at the offset and masking them gives a part's varint.
     std::array<uint64_t, kEventParts> masks;
     std::array<uint16_t, kEventParts> offsets;
+    uint16_t bytes;
     uint16_t next;  // With the same key. 0 ends the chain.
     ShapeFacts facts;
     uint32_t first_pattern;
@@ -104,8 +105,9 @@ class ShapeTable {
     return (differences[0] | differences[1]) == 0;
   }
 
-  // The first pattern has the length, so the others are only read for a shape of this size.
+  // The first pattern has the length too, but a mapped file can change while it is learnt.
   [[gnu::always_inline]] bool Matches(const Shape& shape, const char* event, size_t bytes) const {
+    if (shape.bytes != bytes) return false;
     const Pattern* pattern = &patterns_[shape.first_pattern];
     for (size_t at = 0; Matches(*pattern++, event + at);) {
       if ((at += kPatternBytes) >= bytes) return true;

@@ -13,7 +13,7 @@ using namespace xspace;
 
 constexpr size_t kSliceBytes = size_t{256} << 10;
 // The consumer of a relay may still read the stats of the latest slices.
-constexpr ptrdiff_t kKeptBytes = 5 * kSliceBytes;
+constexpr ptrdiff_t kKeptBytes = (Relay<EventColumns>::kRingSize + 1) * kSliceBytes;
 // Step grouping numbers a capture's events with 32 bits.
 constexpr size_t kMostEventsPerLine = INT32_MAX;
 
@@ -114,9 +114,13 @@ void ExtendLinks(const Column<LinkEnd>& more, size_t first_row, double growth,
 
 }  // namespace
 
-uint64_t Occurrences(const char* event) {
+uint64_t Occurrences(const Plane& plane, const char* event) {
+  const std::string_view message = EventMessage(event);
+  // Its length was checked when it was decoded, but a mapped file can change after that.
+  if (message.size() > static_cast<size_t>(plane.encoded.data() + plane.encoded.size() - event))
+    return 1;
   uint64_t occurrences = 1;
-  for (wire::Reader field(EventMessage(event)); field.Next();) {
+  for (wire::Reader field(message); field.Next();) {
     if (field.tag() == kEventOccurrences) occurrences = std::max<int64_t>(field.signed_number(), 1);
   }
   return occurrences;
@@ -151,24 +155,25 @@ absl::StatusOr<EventColumns> ReadEvents(const Capture& capture, const Plane& pla
 }
 
 bool StreamEvents(const Capture& capture, const Plane& plane, const Line& line, Workers& workers,
-                  absl::FunctionRef<bool(const EventColumns&)> consume) {
+                  absl::FunctionRef<bool(const EventColumns&)> inspect,
+                  absl::FunctionRef<void(const EventColumns&)> consume) {
   Line whole = line;
   bool is_decoded = false;
-  std::atomic<bool> is_wanted = true;
   Relay<EventColumns>::Run(
       workers,
       [&](Relay<EventColumns>& relay) {
         const auto pass = [&](SliceDecoder& slice) {
+          if (!inspect(slice.events)) return false;
           std::swap(slice.events, relay.Next());
           relay.Pass();
-          return is_wanted.load();
+          return true;
         };
         is_decoded =
             DecodeLine(capture, plane, whole, Clocks::kBoth, /*wants_links=*/false, workers, pass)
                 .value_or(false);
       },
-      [&](const EventColumns& events) { is_wanted = is_wanted && consume(events); });
-  return is_decoded && is_wanted && whole.origin_ps() == line.origin_ps();
+      consume);
+  return is_decoded && whole.origin_ps() == line.origin_ps();
 }
 
 absl::Status VisitEvents(const Capture& capture, const Plane& plane, const Line& line,

@@ -14,18 +14,19 @@ namespace xprof_tools {
 
 // How often an event stands for its op; more than 1 only in aggregated captures, whose events
 // have kHasOpDetails.
-uint64_t Occurrences(const char* event);
+uint64_t Occurrences(const Plane& plane, const char* event);
 
 // Decodes all of `line`, in file order, and fills in the fields of it that follow the events.
 // `links` gets the link of each event that states one, and has no kHasCompoundLinks.
 absl::StatusOr<EventColumns> ReadEvents(const Capture& capture, const Plane& plane, Line& line,
                                         Clocks clocks, Workers& workers, LinkEnds* links = nullptr);
 
-// Gives `consume` the events in file order with both clocks, in blocks that fit a core's cache.
-// Returns false if `consume` does, if the line is damaged, or if its timestamp follows its events.
-// The caller then starts again with ReadEvents().
+// Gives `inspect` and then `consume` the events in file order with both clocks, in blocks that fit
+// a core's cache. The two may run side by side. Returns false if `inspect` does, if the line is
+// damaged, or if its timestamp follows its events. The caller then starts again with ReadEvents().
 bool StreamEvents(const Capture& capture, const Plane& plane, const Line& line, Workers& workers,
-                  absl::FunctionRef<bool(const EventColumns&)> consume);
+                  absl::FunctionRef<bool(const EventColumns&)> inspect,
+                  absl::FunctionRef<void(const EventColumns&)> consume);
 
 // Does that, and starts again by itself where it must. Calls `start` before each attempt.
 absl::Status VisitEvents(const Capture& capture, const Plane& plane, const Line& line,

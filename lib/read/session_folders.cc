@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "read/capture_file.h"
 #include "read/capture_names.h"
@@ -172,6 +173,7 @@ absl::StatusOr<std::vector<SessionFolder>> SearchZip(const std::string& top, con
     SessionFolder& folder = folders[relative_path];
     folder.path = relative_path.empty() ? top : (fs::path(top) / relative_path).string();
     folder.relative_path = relative_path;
+    folder.is_one_file = is_top;
     folder.newest = std::max<int64_t>(folder.newest, member.modified);
     folder.hosts.push_back({.path = zip.archive, .member = std::move(member)});
   }
@@ -210,11 +212,7 @@ absl::StatusOr<std::vector<SessionFolder>> FindSessionFolders(const std::string&
   auto searched = zip ? SearchZip(path, *zip, search) : SearchDisk(path, search, passed_zips);
   if (search == Search::kEverywhere || !searched.ok()) WarnOfZips(passed_zips, diagnostics);
   ASSIGN_OR_RETURN(std::vector<SessionFolder> found, std::move(searched));
-  // A folder comes straight before those in it.
-  const auto rank = [](uint8_t letter) { return letter == '/' ? -1 : letter; };
-  std::ranges::sort(found, [&](const SessionFolder& a, const SessionFolder& b) {
-    return std::ranges::lexicographical_compare(a.relative_path, b.relative_path, {}, rank, rank);
-  });
+  std::ranges::sort(found, IsEarlierPath, &SessionFolder::relative_path);
   return found;
 }
 

@@ -159,7 +159,7 @@ class PlaneLister {
       SetStat(chunk.stats, first, Listed(plane_, stat));
     }
     if (events.Has(index, kHasOpDetails)) {
-      const uint64_t occurrences = Occurrences(events.event(index));
+      const uint64_t occurrences = Occurrences(plane_, events.event(index));
       if (occurrences > 1) SetStat(chunk.stats, first, {"num_occurrences", occurrences});
     }
     row.stat_count = chunk.stats.size() - first;

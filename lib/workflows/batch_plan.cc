@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "proto/batch_record.pb.h"
 #include "workflows/batch.h"
@@ -16,17 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path WholePath(const std::string& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-}
-
 // A name that would lead out of the output folder, or that a file of ours may need.
 bool IsReserved(const std::string& name) {
   const auto tools = AllTools();
   return name == ".." || name == kRecordsFolder || name == "index.csv" || name == "index.html" ||
          name == kReportFile || std::any_of(tools.begin(), tools.end(), [&](const Tool& tool) {
-           return name.starts_with(Cat(tool.name, "."));
+           return name.starts_with(tool.name) && name[tool.name.size()] == '.';
          });
 }
 
@@ -82,9 +78,10 @@ void ChooseFolders(std::vector<BatchSession>& sessions) {
 
 // With the output folder inside a PATH, an earlier output may look like a capture.
 void DropOurOutputs(const std::string& output_dir, std::vector<SessionFiles>& sessions) {
+  if (std::error_code ignored; !fs::exists(Cat(output_dir, "/", kRecordsFolder), ignored)) return;
   const fs::path root = WholePath(output_dir);
   for (SessionFiles& session : sessions) {
-    const fs::path folder = WholePath(session.path).lexically_relative(root);
+    const fs::path folder = fs::path(WholePath(session.path)).lexically_relative(root);
     batch::Record record;
     if (folder.empty() || *folder.begin() == ".." || !ReadRecord(output_dir, folder, record)) {
       continue;
@@ -133,7 +130,7 @@ absl::StatusOr<std::vector<BatchSession>> PlanBatch(const std::vector<std::strin
   for (SessionFiles& files : found) sessions.push_back({std::move(files)});
   ChooseFolders(sessions);
   std::sort(sessions.begin(), sessions.end(), [](const BatchSession& a, const BatchSession& b) {
-    return b.folder != "." && (a.folder == "." || fs::path(a.folder) < fs::path(b.folder));
+    return b.folder != "." && (a.folder == "." || IsEarlierPath(a.folder, b.folder));
   });
   return sessions;
 }

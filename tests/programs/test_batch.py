@@ -10,7 +10,7 @@ import pytest
 from answers import columns, csv_records, strict_json
 from captures import gpu_with_kernels, tpu_with_ops
 from conftest import BIN, TESTDATA
-from xspace import Plane, write
+from xspace import Plane, message, write
 
 TABLES = {
     "framework_op_stats",
@@ -240,7 +240,7 @@ def test_a_killed_run_misleads_no_later_one(run, logs, out, with_fault):
     run(*flags)
     write(logs / "b/h.xplane.pb", tpu_with_ops("c"))
     # The record and one output are written by then.
-    killed = run(*flags, env=with_fault(KILL_AT=4), expect=-signal.SIGKILL)
+    killed = run(*flags, env=with_fault(KILL_AT=3), expect=-signal.SIGKILL)
     assert killed == {"hlo_stats.json"}
     write(logs / "b/h.xplane.pb", tpu_with_ops("b"))
     run(*flags)
@@ -249,8 +249,8 @@ def test_a_killed_run_misleads_no_later_one(run, logs, out, with_fault):
 
 @pytest.mark.parametrize("mapping", [1, 2])
 def test_a_capture_that_shrinks_fails_only_its_session(run, logs, out, with_fault, mapping):
-    path = write(logs / "a/2/h.xplane.pb", tpu_with_ops(*(f"op{i}" for i in range(500))))
-    os.utime(path, (1000, 1000))  # A newer file would be copied, not mapped.
+    path = write(logs / "a/2/h.xplane.pb", tpu_with_ops(*(f"op{i}" for i in range(5000))))
+    os.utime(path, (1000, 1000))  # A newer or smaller file would be copied, not mapped.
     time.sleep(0.05)
     run(logs, env=with_fault(SHRINK_PATH=path, SHRINK_AT=mapping), expect=1)
     assert index(out, "status") == [("ok",), ("failed",), ("ok",)]
@@ -262,6 +262,9 @@ def test_a_capture_that_shrinks_fails_only_its_session(run, logs, out, with_faul
 def test_each_capture_is_read_once(run, jax_hosts, with_fault, age_s, mappings):
     # One mapping only watches the file. The tools share another, or a copy if the file is new.
     path = jax_hosts / "host1.xplane.pb"
+    path.write_bytes(
+        path.read_bytes() + message((15, bytes(2**20)))
+    )  # Only large ones are mapped.
     os.utime(path, (time.time() - age_s,) * 2)
     run(jax_hosts, env=with_fault(SHRINK_PATH=path, SHRINK_AT=mappings + 1))
     assert path.stat().st_size > 0

@@ -80,8 +80,8 @@ def test_a_named_pipe_in_the_tree_does_not_block(cache, logs):
 
 @pytest.mark.parametrize("mapping", [1, 2])
 def test_a_capture_that_shrinks_under_its_mapping(cache, answer, logs, with_fault, mapping):
-    path = write(logs / CAPTURES[0], tpu_with_ops(*(f"op{i}" for i in range(500))))
-    os.utime(path, (1000, 1000))  # A newer file would be copied, not mapped.
+    path = write(logs / CAPTURES[0], tpu_with_ops(*(f"op{i}" for i in range(5000))))
+    os.utime(path, (1000, 1000))  # A newer or smaller file would be copied, not mapped.
     time.sleep(0.05)
     done = cache("warm", logs, env=with_fault(SHRINK_PATH=path, SHRINK_AT=mapping))
     assert "2 sessions: 1 warmed, 1 still being written" in done.stderr

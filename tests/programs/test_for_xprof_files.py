@@ -196,7 +196,7 @@ def test_a_file_that_cannot_be_written_fails_the_session(cache, session):
     assert present(session) == (OP_STATS,)
 
 
-@pytest.mark.parametrize("write_number", range(1, 9))
+@pytest.mark.parametrize("write_number", range(1, len(FILES) + 1))
 def test_a_kill_leaves_each_file_whole_or_absent(cache, warmed, with_fault, write_number):
     whole = {name: (warmed / name).read_bytes() for name in FILES}
     others = set(names(warmed)) - set(FILES)

@@ -256,17 +256,15 @@ TEST_CASE("A long line of usual events is streamed in blocks, in file order") {
   const Plane& plane = capture.planes[0];
   Rows rows;
   int blocks = 0;
-  REQUIRE(StreamEvents(capture, plane, plane.lines[0], workers, [&](const EventColumns& block) {
-    AppendRows(plane, block, rows);
-    ++blocks;
-    return true;
-  }));
+  const auto count = [&](const EventColumns& /*block*/) { return ++blocks > 0; };
+  const auto append = [&](const EventColumns& block) { AppendRows(plane, block, rows); };
+  REQUIRE(StreamEvents(capture, plane, plane.lines[0], workers, count, append));
   CHECK(blocks > 1);
   CheckRows(rows, ExpectedRows(space.planes(0), space.planes(0).lines(0)));
 
   blocks = 0;
-  CHECK_FALSE(StreamEvents(capture, plane, plane.lines[0], workers,
-                           [&](const EventColumns& /*block*/) { return ++blocks < 2; }));
+  const auto stop = [&](const EventColumns& /*block*/) { return ++blocks < 2; };
+  CHECK_FALSE(StreamEvents(capture, plane, plane.lines[0], workers, stop, append));
   CHECK(blocks == 2);
 }
 

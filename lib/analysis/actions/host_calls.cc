@@ -1,6 +1,7 @@
 #include "analysis/actions/host_calls.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "analysis/timeline/event_role.h"
 #include "analysis/timeline/line_names.h"
@@ -130,15 +131,17 @@ absl::Status HostCalls::Visit(const Line& thread, absl::FunctionRef<void()> star
   if (!is_of_pytorch_) {
     start();
     Span previous{0, UINT64_MAX};
-    bool is_sorted = true;
+    std::atomic<bool> is_sorted = true;
+    const auto goes_on = [&](const EventColumns& /*events*/) { return is_sorted.load(); };
     const auto stream = [&](const EventColumns& events) {
       ForEachCall(events, [&](const HostCall& call) {
-        is_sorted &= !(call.span < std::exchange(previous, call.span));
+        if (call.span < std::exchange(previous, call.span)) is_sorted = false;
         if (is_sorted) consume(call);
       });
-      return is_sorted;
     };
-    if (StreamEvents(capture_, host_, thread, workers_, stream)) return absl::OkStatus();
+    if (StreamEvents(capture_, host_, thread, workers_, goes_on, stream) && is_sorted) {
+      return absl::OkStatus();
+    }
   }
 
   std::vector<HostCall> calls;

@@ -29,12 +29,15 @@ struct OpEnd {
 
 class ThreadOps {
  public:
-  void Read(const PlaneTimeline& host, const Track& track, const std::vector<bool>& is_end) {
+  void Read(const Capture& capture, const PlaneTimeline& host, const Track& track,
+            const std::vector<bool>& is_end) {
+    PageSweeper pages(capture);
     runs.reserve(track.size());
     devices.reserve(track.size());
     for (size_t row = 0; row < track.size(); ++row) {
       const Span span = track.events.span(row);
       const uint32_t type = track.events.type[row];
+      pages.Visit(track.events.event(row));
       if (is_end[type]) {
         const auto link = host.Stats(track, row).Find(StatKey::kConsumerId);
         if (link) End({link->integer(), span.end_ps()});
@@ -42,6 +45,8 @@ class ThreadOps {
         Start(host.Stats(track, row), type, span, track.groups[row]);
       }
     }
+    ReleaseSpareRoom(runs);
+    ReleaseSpareRoom(devices);
   }
 
   std::vector<OpKey> keys;
@@ -186,8 +191,8 @@ void GatherByDevice(std::vector<ThreadOps> threads, const OpNumbers& ops, OpRuns
 
 }  // namespace
 
-OpRuns ReadCpuOps(const PlaneTimeline& host, ModuleLibrary& modules, Workers& workers,
-                  std::map<uint64_t, std::string>& program_names) {
+OpRuns ReadCpuOps(const Capture& capture, const PlaneTimeline& host, ModuleLibrary& modules,
+                  Workers& workers, std::map<uint64_t, std::string>& program_names) {
   OpRuns runs;
   if (!host.plane->Names(StatKey::kHloOp)) return runs;
   for (uint32_t type = 0; type < host.type_count(); ++type) {
@@ -196,7 +201,7 @@ OpRuns ReadCpuOps(const PlaneTimeline& host, ModuleLibrary& modules, Workers& wo
   std::vector<ThreadOps> threads(host.tracks.size());
   workers.ForEach(threads.size(), [&](size_t i) {
     if (!IsDerivedLine(host.tracks[i].line.id))
-      threads[i].Read(host, host.tracks[i], runs.is_op_type);
+      threads[i].Read(capture, host, host.tracks[i], runs.is_op_type);
   });
   JoinOtherEnds(threads);
 

@@ -126,7 +126,7 @@ class Inference {
 
   void AddCpu() {
     if (host_ == nullptr) return;
-    OpRuns runs = ReadCpuOps(*host_, modules_, workers_, stats_.program_names);
+    OpRuns runs = ReadCpuOps(*timeline_.capture, *host_, modules_, workers_, stats_.program_names);
     if (runs.devices.empty()) {
       AddToHostOps(SumWithSteps(ReadTensorFlowOps(*host_, workers_), {}), stats_);
     } else {

@@ -60,8 +60,8 @@ Launches FindLaunches(const OpRuns& runs, const std::map<uint64_t, std::string>&
 OpTable SumRuns(const OpRuns& runs, const HostEvents& host, HostDetails& details);
 
 // XLA's ops on the host's threads. Adds the names of programs whose HLO is missing.
-OpRuns ReadCpuOps(const PlaneTimeline& host, ModuleLibrary& modules, Workers& workers,
-                  std::map<uint64_t, std::string>& program_names);
+OpRuns ReadCpuOps(const Capture& capture, const PlaneTimeline& host, ModuleLibrary& modules,
+                  Workers& workers, std::map<uint64_t, std::string>& program_names);
 
 // TensorFlow's ops on the host's threads.
 OpRuns ReadTensorFlowOps(const PlaneTimeline& host, Workers& workers);

@@ -15,49 +15,47 @@ constexpr uint32_t kNoOp = UINT32_MAX;
 // One run of an op.
 struct Call {
   Span span;
+  uint64_t rank;  // In file order.
   uint32_t op;
   bool is_eager;
+
+  std::pair<uint64_t, uint64_t> end() const { return {span.end_ps(), rank}; }
+};
+
+struct EndsLater {
+  bool operator()(const Call& a, const Call& b) const { return a.end() > b.end(); }
 };
 
 class ThreadOps {
  public:
   ThreadOps(const Timeline& timeline, const PlaneTimeline& plane,
-            const std::vector<FrameworkOp>& ops_by_type, const Track& track)
-      : timeline_(timeline), plane_(plane), ops_by_type_(ops_by_type), track_(track) {}
+            const std::vector<FrameworkOp>& ops_by_type, const Track& track,
+            std::array<uint64_t, kTotals>& totals)
+      : timeline_(timeline),
+        plane_(plane),
+        ops_by_type_(ops_by_type),
+        track_(track),
+        totals_(totals) {}
 
-  OpTable Sum(std::array<uint64_t, kTotals>& totals) {
-    if (!IsDerivedLine(track_.line.id)) FindCalls();
-    if (calls_.empty()) {
-      table_.AddIdleOp(0);
-      return std::move(table_);
-    }
-    // Starts and ends go in time order, and in file order where they tie.
-    std::vector<uint32_t> starts(calls_.size());
-    for (uint32_t i = 0; i < starts.size(); ++i) starts[i] = i;
-    const auto starts_earlier = [&](uint32_t a, uint32_t b) {
-      return calls_[a].span.begin_ps < calls_[b].span.begin_ps;
-    };
-    if (!std::is_sorted(starts.begin(), starts.end(), starts_earlier)) {
-      std::stable_sort(starts.begin(), starts.end(), starts_earlier);
-    }
-    using End = std::pair<uint64_t, uint32_t>;
-    std::priority_queue<End, std::vector<End>, std::greater<>> ends;
-    uint64_t last_ps = 0;
-    const auto finish_before = [&](End limit) {
-      for (; !ends.empty() && ends.top() < limit; ends.pop()) {
-        last_ps = ends.top().first;
-        Finish(ends.top().second, totals);
+  // Starts and ends go in time order, and in file order where they tie.
+  OpTable Sum() {
+    const size_t count = IsDerivedLine(track_.line.id) ? 0 : track_.size();
+    const Column<uint64_t>& begins_ps = track_.events.begin_ps;
+    PageSweeper pages(*timeline_.capture);
+    if (std::ranges::is_sorted(begins_ps)) {
+      for (size_t row = 0; row < count; ++row) {
+        PrefetchStats(std::min(row + 16, count - 1));
+        AddEvent(row, pages);
       }
-    };
-    for (const uint32_t call : starts) {
-      finish_before({calls_[call].span.begin_ps, call});
-      open_.push_back({call, 0});
-      ends.emplace(calls_[call].span.end_ps(), call);
+    } else {
+      std::vector<uint32_t> rows(count);
+      std::iota(rows.begin(), rows.end(), 0);
+      std::ranges::stable_sort(rows, {}, [&](uint32_t row) { return begins_ps[row]; });
+      for (const uint32_t row : rows) AddEvent(row, pages);
     }
-    finish_before({UINT64_MAX, UINT32_MAX});
-
+    FinishBefore({UINT64_MAX, UINT64_MAX});
     std::erase_if(table_.ops, [](const OpMetrics& op) { return op.occurrences == 0; });
-    table_.AddIdleOp(Span::Between(calls_[starts[0]].span.begin_ps, last_ps).duration_ps);
+    table_.AddIdleOp(first_ps_ ? Span::Between(*first_ps_, last_ps_).duration_ps : 0);
     return std::move(table_);
   }
 
@@ -102,35 +100,46 @@ class ThreadOps {
     for (int line = 0; line < 3; ++line) __builtin_prefetch(track_.events.event(row) + 64 * line);
   }
 
-  void FindCalls() {
-    PageSweeper pages(*timeline_.capture);
-    calls_.reserve(track_.size());
-    for (size_t row = 0; row < track_.size(); ++row) {
-      PrefetchStats(std::min(row + 16, track_.size() - 1));
-      const Span span = track_.events.span(row);
-      if (const uint32_t op = OpOfEvent(row); op != kNoOp) {
-        calls_.push_back({span, op, timeline_.IsEager(plane_, track_, row)});
-      }
-      // An event also counts for the op that it says it works for.
-      if (!track_.events.Has(row, kHasFrameworkOp)) continue;
-      pages.Visit(track_.events.event(row));
-      const std::string_view name =
-          plane_.Stats(track_, row).Find(StatKey::kFrameworkOp).value_or(Stat()).text();
-      if (name.empty()) continue;
-      const uint32_t op = Memoized(by_name_, name, [&] {
+  void AddEvent(size_t row, PageSweeper& pages) {
+    const Span span = track_.events.span(row);
+    if (const uint32_t op = OpOfEvent(row); op != kNoOp) {
+      Start({span, 2 * row, op, timeline_.IsEager(plane_, track_, row)});
+    }
+    // An event also counts for the op that it says it works for.
+    if (!track_.events.Has(row, kHasFrameworkOp)) return;
+    pages.Visit(track_.events.event(row));
+    const std::string_view name =
+        plane_.Stats(track_, row).Find(StatKey::kFrameworkOp).value_or(Stat()).text();
+    if (name.empty()) return;
+    if (name != last_name_) {
+      last_name_ = name;
+      last_named_op_ = Memoized(by_name_, name, [&] {
         const FrameworkOp parsed = FrameworkOp::Parse(name);
         return AddOp(parsed.name, parsed.type);
       });
-      calls_.push_back({span, op, false});
+    }
+    Start({span, 2 * row + 1, last_named_op_, false});
+  }
+
+  void Start(const Call& call) {
+    if (!first_ps_) first_ps_ = call.span.begin_ps;
+    FinishBefore({call.span.begin_ps, call.rank});
+    open_.push_back({call.rank, 0});
+    running_.push(call);
+  }
+
+  void FinishBefore(std::pair<uint64_t, uint64_t> limit) {
+    for (; !running_.empty() && running_.top().end() < limit; running_.pop()) {
+      last_ps_ = running_.top().span.end_ps();
+      Finish(running_.top());
     }
   }
 
   // As in XProf, a call counts only if it ends before the call around it does. One that does not
   // is left out, and so are the calls that are open when it ends.
-  void Finish(uint32_t index, std::array<uint64_t, kTotals>& totals) {
-    while (!open_.empty() && open_.back().call != index) open_.pop_back();
+  void Finish(const Call& call) {
+    while (!open_.empty() && open_.back().rank != call.rank) open_.pop_back();
     if (open_.empty()) return;
-    const Call& call = calls_[index];
     const uint64_t self_ps = call.span.duration_ps - open_.back().children_ps;
     open_.pop_back();
     if (!open_.empty()) open_.back().children_ps += call.span.duration_ps;
@@ -144,8 +153,8 @@ class ThreadOps {
 
     if (!op.category.starts_with("InfeedEnqueue")) return;
     if (!last_enqueue_.unset()) {
-      totals[kInfeedEnqueuePs] += last_enqueue_.duration_ps;
-      totals[kInfeedPeriodPs] += call.span.begin_ps - last_enqueue_.begin_ps;
+      totals_[kInfeedEnqueuePs] += last_enqueue_.duration_ps;
+      totals_[kInfeedPeriodPs] += call.span.begin_ps - last_enqueue_.begin_ps;
     }
     last_enqueue_ = call.span;
   }
@@ -156,7 +165,7 @@ class ThreadOps {
   };
 
   struct OpenCall {
-    uint32_t call;
+    uint64_t rank;
     uint64_t children_ps;
   };
 
@@ -164,12 +173,17 @@ class ThreadOps {
   const PlaneTimeline& plane_;
   const std::vector<FrameworkOp>& ops_by_type_;
   const Track& track_;
+  std::array<uint64_t, kTotals>& totals_;
   OpTable table_;
   absl::flat_hash_map<uint32_t, uint32_t> by_type_;
   std::array<RecentType, 4096> recent_types_;  // Spares most of the hashing.
   absl::flat_hash_map<uint64_t, uint32_t> by_stage_;
   TextMap<uint32_t> by_name_;
-  Column<Call> calls_;
+  std::string_view last_name_;
+  uint32_t last_named_op_ = kNoOp;
+  std::priority_queue<Call, std::vector<Call>, EndsLater> running_;
+  std::optional<uint64_t> first_ps_;
+  uint64_t last_ps_ = 0;
   std::vector<OpenCall> open_;
   Span last_enqueue_;
 };
@@ -200,8 +214,11 @@ void AddHostOps(Timeline& timeline, Workers& workers, OpStats& stats) {
   workers.ForEach(threads.size(), [&](size_t place) {
     const size_t i = order[place];
     threads[i].ops =
-        ThreadOps(timeline, *host, ops_by_type, host->tracks[i]).Sum(threads[i].totals);
+        ThreadOps(timeline, *host, ops_by_type, host->tracks[i], threads[i].totals).Sum();
   });
+  size_t most_ops = 0;
+  for (const ThreadSums& thread : threads) most_ops = std::max(most_ops, thread.ops.ops.size());
+  stats.host_ops.ops.reserve(2 * most_ops);
   OpMerger merger(stats.host_ops, stats.texts);
   for (const ThreadSums& thread : threads) {
     merger.Add(thread.ops);

@@ -42,9 +42,14 @@ class CoreScan {
   bool StreamOps(const Line& line, Workers& workers) {
     GroupFinder groups(timeline_, plane_, line);
     const bool whole = StreamEvents(
-        *timeline_.capture, *plane_.plane, line, workers, [&](const EventColumns& events) {
-          AddOps(events, [&](size_t row) { return groups.Find(events, row); });
+        *timeline_.capture, *plane_.plane, line, workers,
+        // On the decoding thread, which otherwise has less to do than the summing one.
+        [&](const EventColumns& events) {
+          AddExtents(events);
           return is_in_order_;
+        },
+        [&](const EventColumns& events) {
+          AddOps(events, [&](size_t row) { return groups.Find(events, row); });
         });
     sums_.EndLine();
     duty_.EndLine();
@@ -54,6 +59,7 @@ class CoreScan {
   absl::Status ReadOps(const Line& line, Workers& workers) {
     ASSIGN_OR_RETURN(Track track, ReadTpuTrack(timeline_, plane_, line, Clocks::kBoth, workers));
     if (has_derived_lines_) track.SortByTime();  // Only there does XProf sort.
+    AddExtents(track.events);
     AddOps(track.events, [&](size_t row) { return track.groups[row]; });
     sums_.EndLine();
     duty_.EndLine();
@@ -93,10 +99,9 @@ class CoreScan {
   }
 
  private:
-  // Three short loops keep their state in registers, where one long one could not.
+  // Short loops keep their state in registers, where one long one could not.
   template <typename GroupOf>
   void AddOps(const EventColumns& events, GroupOf group_of) {
-    AddExtents(events);
     AddDuty(events);
     const uint32_t* types = events.type.data();
     const Span* spans = events.device_span.data();

@@ -39,7 +39,7 @@ void TpuOpSums::AddDetails(uint32_t type, uint64_t duration_ps, const char* even
   if (recent_[type].occurrences == 0 && totals_[type].occurrences == 0) {
     details.offload = ReadOffloadKey(plane_.Stats(event));
   }
-  if (const uint64_t more = Occurrences(event) - 1; more > 0) {
+  if (const uint64_t more = Occurrences(plane_, event) - 1; more > 0) {
     // The count must not wrap around to 0, which would list the type twice.
     constexpr uint64_t kMost = UINT64_MAX / 4;
     recent_[type].occurrences = std::min(recent_[type].occurrences + more, kMost);
