@@ -66,7 +66,7 @@ Command ConvertCommand(Flags& flags) {
               {"--tool,--tools", &flags.tools, "The tools to run; see below", "NAME,..."},
               {"--format", &flags.format,
                "json (the default); for rows also table, markdown, csv or jsonl; for traces "
-               "perfetto; for op_profile pprof",
+               "perfetto or xspace; for op_profile pprof",
                "FORMAT"},
               {"-o,--output", &flags.output, "Write this file, with gzip if its name ends in .gz",
                "FILE"},

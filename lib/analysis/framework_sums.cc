@@ -6,7 +6,9 @@
 
 namespace xprof_tools {
 
-std::vector<OpMetrics> SumByFrameworkOp(const OpTable& device_ops) {
+std::vector<OpMetrics> SumByFrameworkOp(const OpStats& stats) {
+  const OpTable& device_ops = stats.device_ops;
+  if (stats.is_imported) return device_ops.ops;
   std::vector<OpMetrics> sums;
   TextMap<size_t> rows;
   for (const OpMetrics& op : device_ops.ops) {

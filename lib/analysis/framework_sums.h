@@ -3,11 +3,11 @@
 
 #include <vector>
 
-#include "analysis/op_stats/op_metrics.h"
+#include "analysis/op_stats/op_stats.h"
 
 namespace xprof_tools {
 
 // The category of each result is its op type. Texts point into `device_ops`.
-std::vector<OpMetrics> SumByFrameworkOp(const OpTable& device_ops);
+std::vector<OpMetrics> SumByFrameworkOp(const OpStats& stats);
 
 }  // namespace xprof_tools

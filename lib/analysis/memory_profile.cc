@@ -6,6 +6,7 @@
 #include "analysis/timeline/line_names.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
@@ -106,12 +107,9 @@ void FillIn(std::vector<MemorySnapshot>& snapshots) {
   }
 }
 
-void FindLiveAllocations(AllocatorProfile& profile) {
-  int64_t peak_step = 0;
-  for (const MemorySnapshot& snapshot : profile.snapshots) {
-    if (snapshot.state.used_bytes() == profile.peak.peak_bytes) peak_step = snapshot.activity.step;
-  }
-  int64_t unexplained_bytes = profile.peak.allocated_bytes;
+// XProf looks only at the step of the peak.
+std::vector<const MemorySnapshot*> LiveInStep(const AllocatorProfile& profile, int64_t peak_step,
+                                              int64_t& unexplained_bytes) {
   std::map<uint64_t, const MemorySnapshot*> by_address;
   for (const MemorySnapshot& snapshot : profile.snapshots) {
     const MemoryActivity& activity = snapshot.activity;
@@ -124,11 +122,54 @@ void FindLiveAllocations(AllocatorProfile& profile) {
       unexplained_bytes = WrappingAdd(unexplained_bytes, activity.allocation_bytes);
     }
   }
+  std::vector<const MemorySnapshot*> live;
+  live.reserve(by_address.size());
+  for (const auto& [address, snapshot] : by_address) live.push_back(snapshot);
+  return live;
+}
 
+// Of an imported capture, whose peak is found anew since its threads' events interleave. Where no
+// address was recorded, a free is of the latest allocation of its size.
+std::vector<const MemorySnapshot*> LiveInCapture(AllocatorProfile& profile,
+                                                 int64_t& unexplained_bytes) {
+  const auto used_bytes = [](const MemorySnapshot& each) { return each.state.used_bytes(); };
+  const MemorySnapshot& peak = *std::ranges::max_element(profile.snapshots, {}, used_bytes);
+  profile.peak = peak.state;
+  profile.peak.peak_bytes = profile.lifetime_peak_bytes = used_bytes(peak);
+  profile.peak_time_ps = peak.time_offset_ps;
+  std::map<std::pair<uint64_t, int64_t>, std::vector<const MemorySnapshot*>> stacks;
+  for (const MemorySnapshot& snapshot : profile.snapshots) {
+    profile.lifetime_peak_bytes = std::max(profile.lifetime_peak_bytes, snapshot.state.peak_bytes);
+    if (&snapshot > &peak) continue;
+    const MemoryActivity& activity = snapshot.activity;
+    auto& stack = stacks[{activity.address, activity.address == 0 ? activity.allocation_bytes : 0}];
+    if (!stack.empty() && (!activity.is_allocation || activity.address != 0)) stack.pop_back();
+    if (activity.is_allocation) stack.push_back(&snapshot);
+  }
+  std::vector<const MemorySnapshot*> live;
+  unexplained_bytes = peak.state.allocated_bytes;
+  for (const auto& [key, stack] : stacks) {
+    for (const MemorySnapshot* snapshot : stack) {
+      live.push_back(snapshot);
+      unexplained_bytes = WrappingSubtract(unexplained_bytes, snapshot->activity.allocation_bytes);
+    }
+  }
+  return live;
+}
+
+void FindLiveAllocations(bool is_imported, AllocatorProfile& profile) {
+  int64_t peak_step = 0;
+  for (const MemorySnapshot& snapshot : profile.snapshots) {
+    if (snapshot.state.used_bytes() == profile.peak.peak_bytes) peak_step = snapshot.activity.step;
+  }
+  int64_t unexplained_bytes = profile.peak.allocated_bytes;
   using Live = AllocatorProfile::LiveAllocation;
   std::vector<Live> all;
-  all.reserve(by_address.size() + 2);
-  for (const auto& [address, snapshot] : by_address) all.push_back({*snapshot});
+  for (const MemorySnapshot* snapshot : is_imported
+                                            ? LiveInCapture(profile, unexplained_bytes)
+                                            : LiveInStep(profile, peak_step, unexplained_bytes)) {
+    all.push_back({*snapshot});
+  }
   const auto add_special = [&](int64_t bytes, std::string_view name, std::string_view region) {
     if (bytes <= 0) return;
     const MemoryActivity activity{true, bytes,  bytes,     0,        peak_step,
@@ -136,7 +177,9 @@ void FindLiveAllocations(AllocatorProfile& profile) {
     all.push_back({{.activity = activity}, 1, static_cast<int>(profile.special.size())});
     profile.special.push_back(activity);
   };
-  add_special(unexplained_bytes, "unused preallocated device memory", "persist/dynamic");
+  add_special(unexplained_bytes,
+              is_imported ? "allocated before the capture" : "unused preallocated device memory",
+              "persist/dynamic");
   add_special(profile.peak.reserved_bytes, "stack", "stack");
 
   const auto kind = [](const Live& live) {
@@ -172,7 +215,7 @@ void AddPrograms(const PlaneTimeline& core, std::vector<ProgramRun>& runs) {
 int64_t AllocatorState::used_bytes() const { return WrappingAdd(reserved_bytes, allocated_bytes); }
 
 int64_t AllocatorProfile::capacity_bytes() const {
-  return is_static ? 0 : WrappingAdd(peak.used_bytes(), peak.free_bytes);
+  return is_static || !knows_free_bytes ? 0 : WrappingAdd(peak.used_bytes(), peak.free_bytes);
 }
 
 std::vector<const MemorySnapshot*> AllocatorProfile::Sample(size_t limit) const {
@@ -217,12 +260,17 @@ MemoryProfile BuildMemoryProfile(Timeline& timeline) {
       Record(snapshot, profile.allocators[allocator]);
     }
   }
+  const bool is_imported = !imported::RecordedBy(*timeline.capture).empty();
   for (auto& [name, allocator] : profile.allocators) {
+    allocator.knows_free_bytes =
+        !is_imported || std::ranges::any_of(allocator.snapshots, [](const MemorySnapshot& each) {
+          return each.state.free_bytes != 0;
+        });
     std::stable_sort(
         allocator.snapshots.begin(), allocator.snapshots.end(),
         [](const auto& a, const auto& b) { return a.time_offset_ps < b.time_offset_ps; });
     FillIn(allocator.snapshots);
-    FindLiveAllocations(allocator);
+    FindLiveAllocations(is_imported, allocator);
   }
   return profile;
 }

@@ -49,6 +49,7 @@ struct AllocatorProfile {
 
   // It is a program's buffer assignment. Its times are then places in the program's schedule.
   bool is_static = false;
+  bool knows_free_bytes = true;
   std::vector<MemorySnapshot> snapshots;  // In time order.
   int64_t lifetime_peak_bytes = 0;        // Which may be from before the capture.
   AllocatorState peak;
@@ -58,7 +59,7 @@ struct AllocatorProfile {
   // What no event of the peak's step accounts for: earlier allocations, and the stack.
   std::vector<MemoryActivity> special;
 
-  int64_t capacity_bytes() const;  // 0 if it is static.
+  int64_t capacity_bytes() const;  // 0 if it is unknown.
   // At most `limit` snapshots: the fullest of each stretch, so that no peak is lost.
   std::vector<const MemorySnapshot*> Sample(size_t limit) const;
 };

@@ -94,8 +94,8 @@ void MapRun(Io& io, Stats& stats, cache::Run& run) {
   auto& peaks = stats.device.peaks;
   io.Choice(stats.device.hardware, Hardware::kTpu, integers);
   whole(stats.device.type, stats.device.core_count, peaks.has_cmem, peaks.has_merged_vmem,
-        peaks.has_megacore, stats.is_training, stats.totals, stats.matrix_unit_use.hosts,
-        stats.hbm_use.hosts);
+        peaks.has_megacore, stats.is_training, stats.is_imported, stats.totals,
+        stats.matrix_unit_use.hosts, stats.hbm_use.hosts);
   real(peaks.teraflops, peaks.hbm, peaks.sram_read, peaks.sram_write, peaks.cmem_read,
        peaks.cmem_write, peaks.vmem_read, peaks.vmem_write, stats.matrix_unit_use.sum,
        stats.hbm_use.sum);

@@ -1,5 +1,7 @@
 #include "convert/convert.h"
 
+#include <filesystem>
+
 #include "base/text.h"
 #include "base/unicode.h"
 #include "convert/listings.h"
@@ -23,7 +25,7 @@ struct FormatNames {
 // In the order of Format.
 constexpr FormatNames kFormats[] = {
     {"json", "json"},   {"csv", "csv"},          {"table", "txt"},   {"jsonl", "jsonl"},
-    {"markdown", "md"}, {"perfetto", "pftrace"}, {"pprof", "pprof"},
+    {"markdown", "md"}, {"perfetto", "pftrace"}, {"pprof", "pprof"}, {"xspace", "xplane.pb"},
 };
 
 bool HasFormat(const Tool& tool, Format format) {
@@ -31,6 +33,7 @@ bool HasFormat(const Tool& tool, Format format) {
     case Format::kJson:
       return true;
     case Format::kPerfetto:
+    case Format::kXSpace:
       return tool.answer == Tool::kTrace;
     case Format::kPprof:
       return tool.answer == Tool::kTree;
@@ -39,7 +42,16 @@ bool HasFormat(const Tool& tool, Format format) {
   }
 }
 
-bool IsBinary(Format format) { return format == Format::kPerfetto || format == Format::kPprof; }
+bool IsBinary(Format format) { return format >= Format::kPerfetto; }
+
+bool TakesOneHost(const Tool& tool, const ConvertOptions& options) {
+  return tool.takes_one_host || options.format == Format::kXSpace;
+}
+
+bool FiltersEvents(const ToolOptions& options) {
+  return options.start_time_ms != 0 || options.end_time_ms != 0 || options.min_duration_us != 0 ||
+         !options.planes.empty() || options.resolution > 0;
+}
 
 absl::Status RefuseTerminal() {
   return UsageError("this answer is binary: give a file for it with -o");
@@ -98,10 +110,46 @@ absl::Status Write(const Result& result, const ConvertOptions& options, Workers&
   return output.Write(PrintableLines(verbatim.bytes));
 }
 
+// Every reader holds its capture as an XSpace.
+absl::Status WriteXSpace(Session& session, size_t host, Output& output) {
+  constexpr size_t kPieceBytes = size_t{4} << 20;
+  ASSIGN_OR_RETURN(const auto capture, session.OpenHost(host));
+  RETURN_IF_ERROR(session.CheckDamage());
+  const std::string_view bytes = capture->bytes->data();
+  // A salvaged capture still lies in the cut file.
+  wire::Reader field(bytes);
+  while (field.Next()) {
+  }
+  std::string_view whole =
+      field.failed() ? std::string_view(bytes.data(), field.field_start()) : bytes;
+  if (whole.empty()) {
+    return FileError(capture->path, "cut short within its first plane, so no XSpace can hold it.");
+  }
+  if (whole.size() > INT32_MAX) {
+    session.diagnostics().Add(Severity::kWarning, "too_large_for_xprof",
+                              Cat(capture->path, ": as an XSpace it passes XProf's limit of 2 GB"));
+  }
+  while (!whole.empty()) {
+    const std::string_view piece = whole.substr(0, kPieceBytes);
+    RETURN_IF_ERROR(output.Write(piece));
+    capture->bytes->Release(piece);
+    whole.remove_prefix(piece.size());
+  }
+  // What the reader found to be lost must not be forgotten.
+  std::string warnings;
+  for (const Diagnostic& each : capture->damage) {
+    if (each.severity != Severity::kDamage) continue;
+    wire::AppendTagged(warnings, xspace::kSpaceWarning, each.message.size());
+    warnings += each.message;
+  }
+  return output.Write(warnings);
+}
+
 absl::Status ConvertHost(Session& session, const Tool& tool, const ConvertOptions& options,
                          size_t host, Output& output) {
   RETURN_IF_ERROR(CheckRequest(tool, options));
   if (options.is_for_terminal && IsBinary(options.format)) return RefuseTerminal();
+  if (options.format == Format::kXSpace) return WriteXSpace(session, host, output);
   const bool as_rows = options.format != Format::kJson || tool.answer == Tool::kRows;
   ASSIGN_OR_RETURN(const Result result, tool.view(session, {options.tool, as_rows, host,
                                                             options.format == Format::kPprof}));
@@ -111,6 +159,12 @@ absl::Status ConvertHost(Session& session, const Tool& tool, const ConvertOption
 
 absl::Status ConvertToFile(Session& session, const Tool& tool, const ConvertOptions& options,
                            size_t host, const std::string& path) {
+  for (size_t each = 0; options.format == Format::kXSpace && each < session.host_count(); ++each) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(session.host_path(each), path, ignored)) {
+      return UsageError(Cat(path, " would overwrite the capture: give another --output_dir"));
+    }
+  }
   ASSIGN_OR_RETURN(const auto file, CreateFile(path));
   RETURN_IF_ERROR(ConvertHost(session, tool, options, host, *file));
   return file->Finish();
@@ -137,6 +191,10 @@ absl::Status CheckRequest(const Tool& tool, const ConvertOptions& options) {
                           " has no --format=", kFormats[static_cast<int>(options.format)].name,
                           "; its formats are: ", Join(names, ", ")));
   }
+  if (options.format == Format::kXSpace && FiltersEvents(options.tool)) {
+    return UsageError(
+        "--format=xspace writes every event, so it goes with no option that filters or thins them");
+  }
   const bool has_rows =
       options.format == Format::kJson ? tool.answer == Tool::kRows : !IsBinary(options.format);
   if (options.top > 0 && !has_rows) {
@@ -147,10 +205,11 @@ absl::Status CheckRequest(const Tool& tool, const ConvertOptions& options) {
 
 absl::Status Convert(Session& session, const Tool& tool, const ConvertOptions& options,
                      Output& output) {
-  if (tool.takes_one_host && session.host_count() > 1) {
-    return UsageError(Cat(
-        tool.name, " takes one host. Choose it with --host, from: ", Join(HostNames(session), ", "),
-        "; or get a file for each with --output_dir"));
+  if (TakesOneHost(tool, options) && session.host_count() > 1) {
+    return UsageError(
+        Cat(tool.takes_one_host ? tool.name : "--format=xspace",
+            " takes one host. Choose it with --host, from: ", Join(HostNames(session), ", "),
+            "; or get a file for each with --output_dir"));
   }
   return ConvertHost(session, tool, options, 0, output);
 }
@@ -158,10 +217,14 @@ absl::Status Convert(Session& session, const Tool& tool, const ConvertOptions& o
 std::vector<std::string> OutputFileNames(const Tool& tool, const ConvertOptions& options,
                                          std::span<const std::string> host_names) {
   const std::string_view extension = Extension(tool, options);
-  if (!tool.takes_one_host || host_names.size() == 1) return {Cat(tool.name, ".", extension)};
+  // XProf takes the name of an XSpace's file for that of its host.
+  const bool is_xspace = options.format == Format::kXSpace;
+  if (!is_xspace && (!tool.takes_one_host || host_names.size() == 1)) {
+    return {Cat(tool.name, ".", extension)};
+  }
+  const std::string prefix = is_xspace ? "" : Cat(tool.name, ".");
   std::vector<std::string> names;
-  for (const std::string& host : host_names)
-    names.push_back(Cat(tool.name, ".", host, ".", extension));
+  for (const std::string& host : host_names) names.push_back(Cat(prefix, host, ".", extension));
   return names;
 }
 

@@ -11,7 +11,7 @@
 
 namespace xprof_tools {
 
-enum class Format { kJson, kCsv, kTable, kJsonLines, kMarkdown, kPerfetto, kPprof };
+enum class Format { kJson, kCsv, kTable, kJsonLines, kMarkdown, kPerfetto, kPprof, kXSpace };
 
 absl::StatusOr<Format> FindFormat(std::string_view name);
 

@@ -2,14 +2,22 @@
 
 #include <algorithm>
 
+#include "analysis/capture_health.h"
 #include "analysis/slice_transfers.h"
 #include "base/text.h"
 #include "model/events.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
 
 bool Always(const Capture& /*capture*/) { return true; }
+
+bool IsOfXla(const Capture& capture) { return imported::RecordedBy(capture).empty(); }
+
+bool MayHaveAllocations(const Capture& capture) {
+  return IsOfXla(capture) || NamesAllocations(capture);
+}
 
 bool HasGpus(const Capture& capture) { return !capture.PlanesWithPrefix(kGpuPlanePrefix).empty(); }
 
@@ -42,24 +50,24 @@ constexpr Tool kTools[] = {
      .options = "start_time_ms end_time_ms min_duration_us planes resolution"},
     {"overview_page", OverviewPageView, "step time, where it goes, and the top ops", Always},
     {"input_pipeline_analyzer", InputPipelineView, "how long steps wait for input, and why",
-     Always},
-    {"framework_op_stats", FrameworkOpStatsView, "time by TensorFlow or JAX op", Always},
+     IsOfXla},
+    {"framework_op_stats", FrameworkOpStatsView, "time by the framework's op", Always},
     {.name = "memory_profile",
      .view = MemoryProfileView,
      .summary = "each allocator's use over time and at its peak",
-     .is_listed = Always,
+     .is_listed = MayHaveAllocations,
      .takes_one_host = true},
     {.name = "op_profile",
      .view = OpProfileView,
      .summary = "device time as a tree, with FLOP and bandwidth use",
-     .is_listed = Always,
+     .is_listed = IsOfXla,
      .answer = Tool::kTree,
      .options = "group_by"},
-    {"hlo_stats", HloStatsView, "time, FLOPs and bytes by HLO op", Always},
+    {"hlo_stats", HloStatsView, "time, FLOPs and bytes by HLO op", IsOfXla},
     {.name = "roofline_model",
      .view = RooflineModelView,
      .summary = "what limits the program and each op",
-     .is_listed = Always,
+     .is_listed = IsOfXla,
      .alias = "roofline"},
     {"kernel_stats", KernelStatsView, "time by GPU kernel", HasGpus},
     {.name = "memory_viewer",

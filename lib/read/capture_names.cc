@@ -12,6 +12,9 @@ constexpr std::string_view kCaptureMark = ".xplane.";
 // A Riegeli file has this in its name until its writer is done.
 constexpr std::string_view kUnfinishedMark = ".xplane.riegeli.tmp.";
 
+constexpr std::string_view kTraceSuffixes[] = {".pt.trace.json", ".trace.json", ".paddle_trace.pb",
+                                               ".paddle_trace.json"};
+
 constexpr std::string_view kCompanionSuffixes[] = {
     // What other programs keep about a file.
     ".op_stats.pb", ".md5", ".sha1", ".sha256", ".sha512", ".crc", ".sig", ".asc", ".dvc", ".lock",
@@ -27,6 +30,14 @@ std::string_view WithoutCompression(std::string_view name) {
   return name;
 }
 
+// Empty if it has none.
+std::string_view TraceSuffixOf(std::string_view name) {
+  for (const std::string_view suffix : kTraceSuffixes) {
+    if (HasPlainSuffix(name, suffix)) return suffix;
+  }
+  return {};
+}
+
 }  // namespace
 
 FileRole RoleOfFileName(std::string_view file_name) {
@@ -40,7 +51,8 @@ FileRole RoleOfFileName(std::string_view file_name) {
       !HasPlainSuffix(lower, ".xplane.riegeli")) {
     return FileRole::kCompanion;
   }
-  return Contains(lower, kCaptureMark) ? FileRole::kCapture : FileRole::kUnknown;
+  if (Contains(lower, kCaptureMark)) return FileRole::kCapture;
+  return TraceSuffixOf(lower).empty() ? FileRole::kUnknown : FileRole::kTrace;
 }
 
 bool HasPlainSuffix(std::string_view file_name, std::string_view suffix) {
@@ -52,7 +64,11 @@ std::string CaptureStem(const std::string& path) {
   const std::string name = std::filesystem::path(path).filename();
   const size_t mark = Lowercase(name).rfind(kCaptureMark);
   if (mark != std::string::npos && mark > 0) return name.substr(0, mark);
-  const std::string stem = std::filesystem::path(WithoutCompression(name)).stem();
+  const std::string_view plain = WithoutCompression(name);
+  const std::string_view suffix = TraceSuffixOf(name);
+  const std::string stem = suffix.empty()
+                               ? std::filesystem::path(plain).stem().string()
+                               : std::string(plain.substr(0, plain.size() - suffix.size()));
   return stem.empty() ? name : stem;
 }
 

@@ -8,6 +8,7 @@ namespace xprof_tools {
 
 enum class FileRole {
   kCapture,    // *.xplane.*: a host, even if it is unreadable.
+  kTrace,      // *.trace.json, *.paddle_trace.*: the same, unless its folder has an XSpace.
   kUnknown,    // Its content decides.
   kCompanion,  // Never a host: our cache, a checksum, a copy in progress, a hidden file.
 };
@@ -17,7 +18,8 @@ FileRole RoleOfFileName(std::string_view file_name);
 // Whether the name ends in `suffix`, which is in lower case, before any .gz or .zst.
 bool HasPlainSuffix(std::string_view file_name, std::string_view suffix);
 
-// The name of a file without its folder, and without ".xplane.*" or else its extension.
+// The name of a file without its folder, and without ".xplane.*", the suffix of a trace such as
+// ".pt.trace.json", or else its extension.
 std::string CaptureStem(const std::string& path);
 
 }  // namespace xprof_tools

@@ -102,8 +102,12 @@ class Unpacker {
     ASSIGN_OR_RETURN(ZipListing listing, ListZip(path_, data()));
     std::vector<ZipMember>& members = listing.members;
     if (members.size() > 1) {
-      std::erase_if(members, [](const ZipMember& member) {
-        return RoleOfFileName(AfterLast(SafeMemberPath(member.name), "/")) != FileRole::kCapture;
+      const auto role_of = [](const ZipMember& member) {
+        return RoleOfFileName(AfterLast(SafeMemberPath(member.name), "/"));
+      };
+      const bool has_xspace = std::ranges::count(members, FileRole::kCapture, role_of) > 0;
+      std::erase_if(members, [&](const ZipMember& member) {
+        return role_of(member) != (has_xspace ? FileRole::kCapture : FileRole::kTrace);
       });
     }
     if (members.empty()) return NoCaptureInZip(path_, listing.is_cut_short);
@@ -134,17 +138,16 @@ absl::StatusOr<Unpacked> Unpack(const std::string& path, std::shared_ptr<InputBy
   return Unpacker(path, std::move(stored)).Run(member);
 }
 
-std::string PlainHead(std::string_view stored, const ZipMember* member) {
-  constexpr size_t kHeadBytes = 512;
+std::string PlainHead(std::string_view stored, const ZipMember* member, size_t head_bytes) {
   if (member != nullptr && member->method == ZipMember::kDeflated) {
-    std::string head = DecompressedHead(Compression::kDeflate, stored, kHeadBytes);
+    std::string head = DecompressedHead(Compression::kDeflate, stored, head_bytes);
     if (!CompressionOf(head)) return head;
-    return PlainHead(DecompressedHead(Compression::kDeflate, stored, kCompressedHeadBytes),
-                     nullptr);
+    return PlainHead(DecompressedHead(Compression::kDeflate, stored, kCompressedHeadBytes), nullptr,
+                     head_bytes);
   }
   const std::optional<Compression> compression = CompressionOf(stored);
-  if (!compression) return std::string(stored.substr(0, kHeadBytes));
-  return DecompressedHead(*compression, stored.substr(0, kCompressedHeadBytes), kHeadBytes);
+  if (!compression) return std::string(stored.substr(0, head_bytes));
+  return DecompressedHead(*compression, stored.substr(0, kCompressedHeadBytes), head_bytes);
 }
 
 }  // namespace xprof_tools

@@ -28,6 +28,6 @@ absl::StatusOr<Unpacked> Unpack(const std::string& path, std::shared_ptr<InputBy
 inline constexpr size_t kCompressedHeadBytes = size_t{132} << 10;
 
 // Enough of the content to tell its format by, if it is not damaged. `stored` may be only a start.
-std::string PlainHead(std::string_view stored, const ZipMember* member);
+std::string PlainHead(std::string_view stored, const ZipMember* member, size_t head_bytes = 512);
 
 }  // namespace xprof_tools

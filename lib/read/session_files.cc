@@ -23,24 +23,46 @@ std::string StemOf(const HostFile& host) {
   return CaptureStem(host.member ? host.shown_path() : host.path);
 }
 
-// Of a host's two kinds of file, XProf reads the Riegeli one.
-std::vector<HostFile> HostsOf(SessionFolder folder, Diagnostics& diagnostics) {
-  constexpr std::string_view kRiegeliSuffix = ".xplane.riegeli";
-  std::set<std::string> riegeli_stems;
-  for (const HostFile& host : folder.hosts) {
-    if (HasPlainSuffix(host.shown_path(), kRiegeliSuffix)) riegeli_stems.insert(StemOf(host));
+// Of a host's two kinds of file, XProf reads the Riegeli one. Paddle's protobuf is the more exact.
+void DropSuperseded(std::vector<HostFile>& hosts, Diagnostics& diagnostics) {
+  constexpr std::pair<std::string_view, std::string_view> kBetterAndWorse[] = {
+      {".xplane.riegeli", ".xplane.pb"}, {".paddle_trace.pb", ".paddle_trace.json"}};
+  for (const auto& suffixes : kBetterAndWorse) {
+    std::set<std::string> stems;
+    for (const HostFile& host : hosts) {
+      if (HasPlainSuffix(host.shown_path(), suffixes.first)) stems.insert(StemOf(host));
+    }
+    std::erase_if(hosts, [&](const HostFile& host) {
+      const std::string path = host.shown_path();
+      if (!HasPlainSuffix(path, suffixes.second) || !stems.contains(StemOf(host))) return false;
+      diagnostics.Add(Severity::kNote, "file_superseded",
+                      Cat(path, " is left out, since its host also has a *", suffixes.first));
+      return true;
+    });
   }
-  std::erase_if(folder.hosts, [&](const HostFile& host) {
+  // JAX writes its trace once more under this name.
+  if (hosts.size() == 1) return;
+  const auto copy = std::ranges::find(hosts, "perfetto_trace", StemOf);
+  if (copy != hosts.end() && HasPlainSuffix(copy->shown_path(), ".json")) hosts.erase(copy);
+}
+
+std::vector<HostFile> HostsOf(SessionFolder folder, Diagnostics& diagnostics) {
+  for (const HostFile& host : folder.hosts) {
     const std::string path = host.shown_path();
-    if (RoleOfFileName(AfterLast(path, "/")) == FileRole::kUnknown) {
+    if (RoleOfFileName(AfterLast(path, "/")) == FileRole::kUnknown &&
+        !HasPlainSuffix(path, ".json")) {
       diagnostics.Add(Severity::kNote, "file_recognized",
                       Cat(path, " holds a capture, and counts as a host"));
     }
-    if (!HasPlainSuffix(path, ".xplane.pb") || !riegeli_stems.contains(StemOf(host))) return false;
+  }
+  std::ranges::sort(folder.passed_traces);
+  for (const std::string& path : folder.passed_traces) {
+    // XLA's profiler leaves a *.trace.json.gz beside each XSpace.
+    if (!HasPlainSuffix(path, ".pt.trace.json") && !Contains(path, ".paddle_trace.")) continue;
     diagnostics.Add(Severity::kNote, "file_superseded",
-                    Cat(path, " is left out, since its host also has a *", kRiegeliSuffix));
-    return true;
-  });
+                    Cat(path, " is left out, since its folder has an XSpace"));
+  }
+  DropSuperseded(folder.hosts, diagnostics);
   return std::move(folder.hosts);
 }
 

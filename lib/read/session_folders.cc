@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "read/capture_file.h"
 #include "read/capture_names.h"
+#include "read/chrome/chrome_trace.h"
 #include "read/compressed_stream.h"
 #include "read/containers.h"
 
@@ -38,6 +39,20 @@ bool HoldsCapture(const std::string& path) {
   return StartsAsCapture(PlainHead(head, nullptr));
 }
 
+// What XProf or we made of a capture is not another one.
+bool IsAnswerName(std::string_view path) {
+  const std::string stem = CaptureStem(std::string(path));
+  return stem == "trace_viewer" || stem == "trace_viewer@";
+}
+
+bool HoldsTrace(const std::string& path) {
+  std::string head = ReadStretch(path, 0, 4096);
+  if (IsAnswerName(path) || (!CompressionOf(head) && !StartsAsJson(head))) return false;
+  head = ReadStretch(path, 0, kCompressedHeadBytes);
+  return StartsAsJson(PlainHead(head, nullptr)) &&
+         StartsAsTrace(PlainHead(head, nullptr, kTraceHeadBytes));
+}
+
 struct Subfolder {
   std::string path;
   std::string relative_path;
@@ -45,7 +60,7 @@ struct Subfolder {
 };
 
 void AddHosts(const std::vector<std::string>& named, const std::vector<std::string>& unknown,
-              SessionFolder& folder) {
+              bool (*is_host)(const std::string& path), SessionFolder& folder) {
   std::set<FileIdentity> files;
   struct stat status {};
   for (const std::string& path : named) {
@@ -58,7 +73,7 @@ void AddHosts(const std::vector<std::string>& named, const std::vector<std::stri
   for (const std::string& path : unknown) {
     // A link such as "latest" is not another host.
     if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-        !files.emplace(status.st_dev, status.st_ino).second || !HoldsCapture(path)) {
+        !files.emplace(status.st_dev, status.st_ino).second || !is_host(path)) {
       continue;
     }
     folder.hosts.push_back({.path = path});
@@ -70,6 +85,7 @@ SessionFolder ListFolder(const Subfolder& place, std::vector<Subfolder>& subfold
                          std::vector<std::string>& zips) {
   SessionFolder folder{place.path, place.relative_path};
   std::vector<std::string> named;
+  std::vector<std::string> traces;
   std::vector<std::string> unknown;
   std::error_code error;
   for (fs::directory_iterator entry(place.path, error), end; !error && entry != end;
@@ -82,7 +98,8 @@ SessionFolder ListFolder(const Subfolder& place, std::vector<Subfolder>& subfold
       subfolders.push_back(
           {std::move(child), fs::path(place.relative_path) / name, entry->is_symlink(ignored)});
     } else if (const FileRole role = RoleOfFileName(name); role != FileRole::kCompanion) {
-      (role == FileRole::kCapture ? named : unknown).push_back(child == "-" ? "./-" : child);
+      std::vector<std::string>& others = role == FileRole::kTrace ? traces : unknown;
+      (role == FileRole::kCapture ? named : others).push_back(child == "-" ? "./-" : child);
     }
   }
   if (error) {
@@ -90,7 +107,12 @@ SessionFolder ListFolder(const Subfolder& place, std::vector<Subfolder>& subfold
     return folder;
   }
   std::ranges::sort(unknown);
-  AddHosts(named, unknown, folder);
+  AddHosts(named, unknown, HoldsCapture, folder);
+  if (folder.hosts.empty()) {
+    AddHosts(traces, unknown, HoldsTrace, folder);
+  } else {
+    folder.passed_traces = std::move(traces);
+  }
   std::ranges::sort(folder.hosts, {}, &HostFile::path);
   std::ranges::sort(subfolders, {}, &Subfolder::path);
   return folder;
@@ -128,9 +150,10 @@ absl::StatusOr<std::vector<SessionFolder>> SearchDisk(const std::string& top, Se
     }
   }
   if (found.empty()) {
-    return FileError(top == "." ? "the current folder" : top,
-                     "no capture (*.xplane.pb) is in it or below it. Profilers write them to "
-                     "LOGDIR/plugins/profile/TIME/.");
+    return FileError(
+        top == "." ? "the current folder" : top,
+        "no capture (*.xplane.pb) is in it or below it, and no trace of PyTorch, Paddle or "
+        "Chrome's format. XLA's profiler writes to LOGDIR/plugins/profile/TIME/.");
   }
   return found;
 }
@@ -158,6 +181,7 @@ absl::StatusOr<std::vector<SessionFolder>> SearchZip(const std::string& top, con
   ASSIGN_OR_RETURN(const auto bytes, InputBytes::Open(zip.archive));
   ASSIGN_OR_RETURN(ZipListing listing, ListZip(zip.archive, bytes->data()));
   std::map<std::string, SessionFolder> folders;
+  std::map<std::string, SessionFolder> trace_folders;
   for (ZipMember& member : listing.members) {
     const std::string path = SafeMemberPath(member.name);
     const FileRole role = RoleOfFileName(AfterLast(path, "/"));
@@ -166,11 +190,15 @@ absl::StatusOr<std::vector<SessionFolder>> SearchZip(const std::string& top, con
     const std::string relative_path =
         is_top ? "" : fs::path(path.substr(zip.folder.size())).parent_path().string();
     const std::string_view stored = bytes->data().substr(member.data_offset, member.stored_bytes);
-    if (!is_top && role == FileRole::kUnknown &&
-        (IsHidden(relative_path) || !StartsAsCapture(PlainHead(stored, &member)))) {
-      continue;
+    bool is_trace = role == FileRole::kTrace;
+    if (!is_top && role == FileRole::kUnknown) {
+      if (IsHidden(relative_path)) continue;
+      const std::string head = PlainHead(stored, &member);
+      is_trace = StartsAsJson(head) && !IsAnswerName(path) &&
+                 StartsAsTrace(PlainHead(stored, &member, kTraceHeadBytes));
+      if (!is_trace && !StartsAsCapture(head)) continue;
     }
-    SessionFolder& folder = folders[relative_path];
+    SessionFolder& folder = (is_trace ? trace_folders : folders)[relative_path];
     folder.path = relative_path.empty() ? top : (fs::path(top) / relative_path).string();
     folder.relative_path = relative_path;
     folder.is_one_file = is_top;
@@ -178,6 +206,12 @@ absl::StatusOr<std::vector<SessionFolder>> SearchZip(const std::string& top, con
     folder.hosts.push_back({.path = zip.archive, .member = std::move(member)});
   }
   if (bytes->HasChanged()) return FileError(zip.archive, kChangedWhileRead);
+  folders.merge(trace_folders);
+  for (const auto& [relative_path, passed] : trace_folders) {
+    for (const HostFile& host : passed.hosts) {
+      folders[relative_path].passed_traces.push_back(host.shown_path());
+    }
+  }
   if (folders.empty()) return NoCaptureInZip(top, listing.is_cut_short);
   if (search == Search::kUnlessTopIsSession && folders.contains(""))
     return std::vector{folders[""]};

@@ -18,6 +18,8 @@ struct SessionFolder {
   int64_t newest = 0;           // Compares only among the folders of one search.
   bool is_one_file = false;     // The path names a member of a zip.
   absl::Status status;          // Why it could not be listed.
+  // By their names hosts, but beside an XSpace.
+  std::vector<std::string> passed_traces;
 };
 
 // A folder, a zip, or a folder in a zip, as in logs.zip/run1.

@@ -103,7 +103,7 @@ bool StartsWithPlane(std::string_view data) {
 absl::Status NotAnXSpace(const Capture& capture) {
   return FileError(capture.path,
                    "not a profile that we can read. Expected an XSpace, such as the *.xplane.pb "
-                   "files under LOGDIR/plugins/profile.");
+                   "files under LOGDIR/plugins/profile, a trace in JSON, or Paddle's export.");
 }
 
 // What there is of the content of a field that runs past the end. Empty if it has another tag.

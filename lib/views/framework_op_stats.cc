@@ -47,7 +47,7 @@ class OpTables {
   OpTables(const OpStats& stats, const ViewRequest& request)
       : stats_(stats),
         is_gpu_(stats.device.HardwareByName() == Hardware::kGpu),
-        device_sums_(SumByFrameworkOp(stats.device_ops)),
+        device_sums_(SumByFrameworkOp(stats)),
         device_ops_(BySelfTime(device_sums_)),
         host_ops_(BySelfTime(stats.host_ops.ops)),
         tensor_cores_(TensorCoreUseByOp(stats.kernels, request.Limit(kXProfKernelLimit))) {
@@ -58,7 +58,7 @@ class OpTables {
   Table Make(bool with_idle) const {
     Table table(Columns(is_gpu_));
     table.ReserveRows(device_ops_.size() + host_ops_.size());
-    bool is_training = false;
+    bool is_training = stats_.is_imported && stats_.is_training;
     for (const bool on_device : {true, false}) {
       const OpTable& all = on_device ? stats_.device_ops : stats_.host_ops;
       RunningShare time(with_idle ? all.total_time_ps : all.op_time_ps);
@@ -103,7 +103,9 @@ class OpTables {
 
 absl::StatusOr<Result> FrameworkOpStatsView(ViewInputs& inputs, const ViewRequest& request) {
   ASSIGN_OR_RETURN(const OpStats* stats, inputs.MergedOpStats());
-  ExplainMissingDeviceOps(*stats, inputs.diagnostics());
+  if (!stats->is_imported || stats->host_ops.op_time_ps == 0) {
+    ExplainMissingDeviceOps(*stats, inputs.diagnostics());
+  }
   const OpTables tables(*stats, request);
   if (request.as_rows) return MakeTables(tables.Make(/*with_idle=*/true));
   return ListOf(MakeTables(tables.Make(/*with_idle=*/true), tables.Make(/*with_idle=*/false)));

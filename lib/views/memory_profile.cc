@@ -3,6 +3,7 @@
 
 #include "analysis/infer/memory_peaks.h"
 #include "base/text.h"
+#include "model/imported.h"
 #include "result/quantity.h"
 #include "views/view.h"
 
@@ -129,16 +130,21 @@ Table Rows(const MemoryProfile& profile) {
     if (allocator.is_static) {
       table.summary.emplace_back(name, peak);
     } else {
-      table.summary.emplace_back(Cat("Allocator ", name),
-                                 Cat(peak, " of ", Quantity(allocator.capacity_bytes(), kBytes),
-                                     ", ", Counted(allocator.allocation_count, "allocation")));
+      const std::string capacity = allocator.knows_free_bytes
+                                       ? Cat(" of ", Quantity(allocator.capacity_bytes(), kBytes))
+                                       : "";
+      table.summary.emplace_back(
+          Cat("Allocator ", name),
+          Cat(peak, capacity, ", ", Counted(allocator.allocation_count, "allocation")));
     }
     for (const auto& live : allocator.live) {
       const MemoryActivity& activity = live.snapshot.activity;
       table.Add({own(name), own(activity.op_name), activity.allocation_bytes,
                  activity.requested_bytes, live.count, own(activity.region),
                  own(activity.data_type), own(activity.shape), allocator.peak.peak_bytes,
-                 allocator.is_static ? Cell() : Cell(allocator.capacity_bytes())});
+                 allocator.is_static || !allocator.knows_free_bytes
+                     ? Cell()
+                     : Cell(allocator.capacity_bytes())});
     }
   }
   return table;
@@ -149,7 +155,12 @@ Table Rows(const MemoryProfile& profile) {
 absl::StatusOr<Result> MemoryProfileView(ViewInputs& inputs, const ViewRequest& request) {
   ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(request.host));
   ASSIGN_OR_RETURN(MemoryProfile built, BuildMemoryProfile(*capture, inputs.workers()));
-  if (built.allocators.empty() && inputs.infers()) {
+  if (built.allocators.empty() && !imported::RecordedBy(*capture).empty()) {
+    inputs.diagnostics().Add(Severity::kNote, "no_allocations",
+                             Cat(capture->path,
+                                 ": no allocator reported its use. PyTorch and Paddle record that "
+                                 "with profile_memory=True."));
+  } else if (built.allocators.empty() && inputs.infers()) {
     ASSIGN_OR_RETURN(const OpStats* stats, inputs.InferredOpStats());
     AddStaticMemory(*capture, stats->device_ops, inputs.workers(), built);
     inputs.diagnostics().Add(

@@ -121,7 +121,7 @@ Table TopOpsTable(const OpStats& stats, const ViewRequest& request) {
   Table table(std::move(columns));
   table.title = "Device ops by framework op";
 
-  std::vector<OpMetrics> ops = SumByFrameworkOp(stats.device_ops);
+  std::vector<OpMetrics> ops = SumByFrameworkOp(stats);
   std::erase_if(ops, [](const OpMetrics& op) { return op.is_idle(); });
   const auto tensor_cores = TensorCoreUseByOp(stats.kernels, request.Limit(kXProfKernelLimit));
   RunningShare time(stats.device_ops.op_time_ps);

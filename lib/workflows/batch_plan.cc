@@ -107,6 +107,26 @@ void RefuseStrayStreams(const std::vector<std::string>& paths,
   }
 }
 
+// A batch replaces and removes its outputs, which in this format are named as captures are.
+absl::Status CheckApartFromCaptures(const std::string& output_dir,
+                                    const std::vector<BatchSession>& sessions) {
+  std::set<fs::path> places;
+  for (const BatchSession& session : sessions) {
+    for (const HostFile& host : session.files.hosts) {
+      places.insert(fs::path(WholePath(host.path)).parent_path());
+      places.insert(fs::path(WholePath(fs::path(host.path).replace_filename("x"))).parent_path());
+    }
+  }
+  for (const BatchSession& session : sessions) {
+    const fs::path folder =
+        fs::path(WholePath(Cat(output_dir, "/", session.folder, "/x"))).parent_path();
+    if (!places.contains(folder)) continue;
+    return UsageError(Cat("--format=xspace would write among the captures in ", folder.native(),
+                          ": give another --output_dir"));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<const Tool*> DefaultBatchTools(const ConvertOptions& options) {
@@ -129,6 +149,9 @@ absl::StatusOr<std::vector<BatchSession>> PlanBatch(const std::vector<std::strin
   sessions.reserve(found.size());
   for (SessionFiles& files : found) sessions.push_back({std::move(files)});
   ChooseFolders(sessions);
+  if (options.convert.format == Format::kXSpace) {
+    RETURN_IF_ERROR(CheckApartFromCaptures(options.output_dir, sessions));
+  }
   std::sort(sessions.begin(), sessions.end(), [](const BatchSession& a, const BatchSession& b) {
     return b.folder != "." && (a.folder == "." || IsEarlierPath(a.folder, b.folder));
   });

@@ -18,7 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kLosses[] = {"salvaged",       "host_left_out",  "no_events",
-                                        "file_cut_short", "region_skipped", "record_skipped"};
+                                        "file_cut_short", "region_skipped", "record_skipped",
+                                        "trace_cut_short"};
 
 // Keeps each host open for the next tool, where a plain session keeps only a lone host.
 class HoldingSession : public Session {

@@ -87,6 +87,20 @@ void FindMissingOps(const OpStats& stats, std::vector<CheckupFinding>& findings)
   }
 }
 
+// Such a capture has no HLO, and its tables have every kernel.
+void FindGapsOfImported(const OpStats& stats, const Evidence& evidence,
+                        std::vector<CheckupFinding>& findings) {
+  AddExplained(ExplainMissingSteps, stats, true, {"overview_page"}, findings);
+  AddExplained(ExplainMissingDeviceOps, stats, stats.device.hardware >= Hardware::kGpu,
+               {"kernel_stats"}, findings);
+  if (evidence.has_allocations) return;
+  findings.push_back({"no_allocations",
+                      false,
+                      "no allocator reported its use. PyTorch and Paddle record that with "
+                      "profile_memory=True.",
+                      {"memory_profile"}});
+}
+
 void FindGaps(const OpStats& stats, const Evidence& evidence,
               std::vector<CheckupFinding>& findings) {
   AddExplained(ExplainMissingSteps, stats, true, {"input_pipeline_analyzer", "pod_viewer"},
@@ -164,7 +178,7 @@ absl::StatusOr<Checkup> Examine(Session& session) {
   if (!stats.steps.empty()) checkup.step_time_ms = StepTimesMs(stats).mean();
   checkup.modules.assign(evidence.modules.begin(), evidence.modules.end());
   TakeDamage(session.diagnostics(), checkup.findings);
-  FindGaps(stats, evidence, checkup.findings);
+  (stats.is_imported ? FindGapsOfImported : FindGaps)(stats, evidence, checkup.findings);
   std::stable_partition(checkup.findings.begin(), checkup.findings.end(),
                         [](const CheckupFinding& finding) { return finding.is_fault; });
   return checkup;

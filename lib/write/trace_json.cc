@@ -65,6 +65,7 @@ class TraceJsonWriter : public TraceSink {
 
   absl::Status Counter(std::string_view name, std::string_view value_name, size_t count,
                        TraceFill fill) override {
+    if (!is_streaming_format_) return CounterEvents(name, count, fill);
     pending_.Raw(Cat(",\n{", process_, R"(,"name":)"));
     pending_.String(name);
     pending_.Raw(R"(,"ph":"C","event_stats":)");
@@ -80,7 +81,7 @@ class TraceJsonWriter : public TraceSink {
       }
       for (const TraceArg& arg : args) {
         json.Raw(',');
-        Value(arg, json);
+        Value(arg, /*as_text=*/false, json);
       }
       json.Raw(']');
     }));
@@ -98,6 +99,25 @@ class TraceJsonWriter : public TraceSink {
   }
 
  private:
+  // As Chrome has them: an event for each sample, whose values are numbers.
+  absl::Status CounterEvents(std::string_view name, size_t count, TraceFill fill) {
+    const std::string start = Cat(",\n{", process_, R"(,"ph":"C","name":)");
+    return Stream(count, fill, [&](const TraceEvent& event, auto args, JsonText& json) {
+      json.Raw(start);
+      json.String(name);
+      json.Raw(R"(,"ts":)");
+      json.Microseconds(event.begin_ps);
+      json.Raw(R"(,"args":{)");
+      for (const TraceArg& arg : args) {
+        if (&arg != args.data()) json.Raw(',');
+        json.String(arg.name);
+        json.Raw(':');
+        Value(arg, /*as_text=*/false, json);
+      }
+      json.Raw("}}");
+    });
+  }
+
   void Describe(std::string_view kind, std::string_view name, uint32_t sort_index,
                 std::string_view place, std::string_view more) {
     const auto start = [&](std::string_view what) {
@@ -145,11 +165,11 @@ class TraceJsonWriter : public TraceSink {
     return status;
   }
 
-  void Value(const TraceArg& arg, JsonText& json) const {
+  static void Value(const TraceArg& arg, bool as_text, JsonText& json) {
     if (const auto* text = std::get_if<std::string_view>(&arg.value)) return json.String(*text);
-    if (!is_streaming_format_) json.Raw('"');
+    if (as_text) json.Raw('"');
     if (const auto* number = std::get_if<double>(&arg.value)) {
-      if (!is_streaming_format_) {
+      if (as_text) {
         json.Raw(SixDigits(*number));
       } else if (std::isfinite(*number) &&
                  (arg.name.ends_with("(util %)") || arg.name.ends_with(" (MB/sec)"))) {
@@ -162,7 +182,7 @@ class TraceJsonWriter : public TraceSink {
     } else {
       json.Whole(std::get<uint64_t>(arg.value));
     }
-    if (!is_streaming_format_) json.Raw('"');
+    if (as_text) json.Raw('"');
   }
 
   void Args(std::span<const TraceArg> args, bool needs_comma, JsonText& json) const {
@@ -170,7 +190,7 @@ class TraceJsonWriter : public TraceSink {
       if (std::exchange(needs_comma, true)) json.Raw(',');
       json.String(arg.name);
       json.Raw(':');
-      Value(arg, json);
+      Value(arg, /*as_text=*/!is_streaming_format_, json);
     }
   }
 
@@ -194,7 +214,12 @@ class TraceJsonWriter : public TraceSink {
     json.Microseconds(event.begin_ps);
     json.Raw(kPhases[event.phase]);
     if (event.phase == TraceEvent::kSpan) json.Microseconds(event.duration_ps);
-    if (event.has_flow && is_streaming_format_) Flow(event, json);
+    // XProf's first format has a flow as an arg, and not as an arrow.
+    const auto is_flow = [](const TraceArg& arg) { return arg.name == "flow"; };
+    if (event.has_flow &&
+        (is_streaming_format_ || std::none_of(args.rbegin(), args.rend(), is_flow))) {
+      Flow(event, json);
+    }
     const std::string_view shared = event.has_label_args ? label.args : std::string_view();
     if (!shared.empty() || !args.empty()) {
       json.Raw(R"(,"args":{)");

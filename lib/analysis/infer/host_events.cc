@@ -10,6 +10,7 @@
 #include "analysis/timeline/line_names.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
@@ -50,6 +51,17 @@ Meaning MeaningOf(std::string_view name, EventRole role) {
   const bool is_input = name.starts_with("DevicePut") || name.ends_with("::TransferToDevice") ||
                         role == EventRole::kDatasetIterator || NamesInput(name);
   return is_input ? Meaning::kInputOnMainThread : Meaning::kNone;
+}
+
+Meaning MeaningOfImported(const Plane& host, const EventType& type) {
+  const std::string_view name = type.name;
+  if (name.starts_with("enumerate(DataLoader)") || name.starts_with("enumerate(DataPipe)") ||
+      imported::TextOfType(host, type, imported::kSpanTypeStat) == "Dataloader") {
+    return Meaning::kInputOnMainThread;
+  }
+  if (name.ends_with("(dynamo_timed)") || name == "dynamo") return Meaning::kCompilation;
+  if (!imported::TextOfType(host, type, imported::kOperatorStat).empty()) return Meaning::kNone;
+  return NamesInput(name) ? Meaning::kInputOnMainThread : Meaning::kNone;
 }
 
 std::optional<StepMarker> ReadMarker(const PlaneTimeline& host, const Track& track, size_t row) {
@@ -105,8 +117,10 @@ void VisitSelfTimes(const EventColumns& events, Visit visit) {
 HostEvents FindHostEvents(const PlaneTimeline& host, Workers& workers) {
   std::vector<Meaning> meanings;
   meanings.reserve(host.type_count());
+  const bool is_imported = host.plane->FindStat(imported::kRecordedByStat).has_value();
   for (uint32_t type = 0; type < host.type_count(); ++type) {
-    meanings.push_back(MeaningOf(host.Type(type).name, host.roles[type]));
+    meanings.push_back(is_imported ? MeaningOfImported(*host.plane, host.Type(type))
+                                   : MeaningOf(host.Type(type).name, host.roles[type]));
   }
   std::vector<ThreadEvents> threads(host.tracks.size());
   workers.ForEach(threads.size(), [&](size_t i) {

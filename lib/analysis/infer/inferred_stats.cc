@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/framework_op.h"
+#include "analysis/infer/imported_ops.h"
 #include "analysis/infer/memory_peaks.h"
 #include "analysis/infer/op_runs.h"
 #include "analysis/infer/tpu_details.h"
@@ -12,6 +13,7 @@
 #include "analysis/op_stats/requests.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
@@ -60,6 +62,19 @@ void NameKernelsOps(const OpRuns& runs, OpStats& stats) {
   }
 }
 
+// A profiler that is stopped just after a step has begun another.
+void MarkEmptyLastStep(const OpRuns& runs, std::vector<StepRecord>& steps) {
+  if (steps.size() < 2 || runs.devices.empty()) return;
+  steps.back().is_incomplete |= std::ranges::all_of(runs.devices, [&](const auto& device) {
+    return device.back().span.begin_ps < steps.back().span.begin_ps;
+  });
+}
+
+bool IsBackwardOperator(const OpMetrics& op) {
+  return op.name.starts_with("autograd::engine") || Contains(op.name, "Backward") ||
+         Contains(op.name, "_grad") || Contains(op.name, "GradNode");
+}
+
 class Inference {
  public:
   Inference(Timeline& timeline, std::string_view step_event, Workers& workers)
@@ -82,6 +97,40 @@ class Inference {
       stats_.cores[kWholeHostCoreId].hostname = stats_.hostnames[0];
       stats_.device.hardware == Hardware::kGpu ? AddGpus() : AddCpu();
     }
+    return std::move(*this).FinishDetails();
+  }
+
+  OpStats BuildImported(bool with_details) && {
+    stats_.cores[kWholeHostCoreId].hostname = stats_.hostnames[0];
+    ImportedHostOps host = ReadImportedHostOps(*timeline_.capture, *host_, events_, workers_);
+    OpMerger host_merger(stats_.host_ops, stats_.texts);
+    for (const OpTable& thread : host.threads) host_merger.Add(thread);
+    stats_.is_training = std::ranges::any_of(stats_.host_ops.ops, IsBackwardOperator);
+    if (stats_.device.hardware == Hardware::kGpu) {
+      host.runs = {};
+      AddImportedGpus(ReadImportedGpuOps(timeline_, host, workers_), with_details);
+    } else {
+      AddToHostOps(SumImported(host.runs, {}, with_details), stats_);
+    }
+    ReplaceSteps(details_, stats_);
+    if (with_details) {
+      for (const EventType& type : host_->plane->types) {
+        is_op_type_.push_back(
+            !imported::TextOfType(*host_->plane, type, imported::kOperatorStat).empty());
+      }
+      return std::move(*this).FinishDetails();
+    }
+    for (OpTable* table : {&stats_.device_ops, &stats_.host_ops}) {
+      for (OpMetrics& op : table->ops) {
+        op.occurrences_in_steps = op.self_time_in_steps_ps = 0;
+        op.is_cost_unknown = false;
+      }
+    }
+    return std::move(stats_);
+  }
+
+ private:
+  OpStats FinishDetails() && {
     AddHostSpans();
     details_.memory = FindMemoryPeaks(timeline_, stats_.device_ops, workers_);
     for (Diagnostic& damage : modules_.Damage()) stats_.diagnostics.push_back(std::move(damage));
@@ -95,12 +144,38 @@ class Inference {
     return std::move(stats_);
   }
 
- private:
   OpTable SumWithSteps(const OpRuns& runs, std::map<int32_t, Span> work_by_group) {
     const Launches launches = FindLaunches(runs, stats_.program_names);
     ChooseSteps({timeline_, events_, launches, step_event_, std::move(work_by_group)}, details_);
     FinishSteps(events_, details_.steps);
     return SumRuns(runs, events_, details_);
+  }
+
+  OpTable SumImported(const OpRuns& runs, std::map<int32_t, Span> work, bool infers_steps) {
+    // Links tell all the work of a marked step, so it takes no more from around it.
+    for (const StepMarker& marker : events_.markers) work.try_emplace(marker.group, marker.span);
+    const bool is_marked = !events_.markers.empty() && step_event_.empty();
+    if (is_marked || infers_steps) {
+      const Launches launches = is_marked ? Launches() : FindLaunches(runs, {});
+      ChooseSteps({timeline_, events_, launches, step_event_, std::move(work)}, details_);
+    }
+    if (is_marked) MarkEmptyLastStep(runs, details_.steps);
+    FinishSteps(events_, details_.steps);
+    return SumRuns(runs, events_, details_);
+  }
+
+  void AddImportedGpus(ImportedGpuOps gpus, bool infers_steps) {
+    OpMerger(stats_.device_ops, stats_.texts)
+        .Add(SumImported(gpus.runs, WorkByGroup(gpus.runs), infers_steps));
+    for (CollectiveSums& sums : details_.collectives) {
+      const uint64_t* bytes = FindOrNull(gpus.message_bytes, std::string_view(sums.name));
+      sums.bytes = bytes != nullptr ? *bytes : 0;
+    }
+    stats_.kernels = std::move(gpus.kernels);
+    for (KernelMetrics& kernel : stats_.kernels) {
+      kernel.name = stats_.texts.Keep(kernel.name);
+      kernel.op_name = stats_.texts.Keep(kernel.op_name);
+    }
   }
 
   void AddGpus() {
@@ -163,7 +238,15 @@ absl::StatusOr<OpStats> BuildInferredOpStats(const Capture& capture, std::string
                                              Workers& workers) {
   ASSIGN_OR_RETURN(Timeline timeline,
                    BuildTimeline(capture, TpuLinks::kOfStepsAndModules, workers));
-  return Inference(timeline, step_event, workers).Build();
+  Inference inference(timeline, step_event, workers);
+  if (imported::RecordedBy(capture).empty()) return std::move(inference).Build();
+  return std::move(inference).BuildImported(/*with_details=*/true);
+}
+
+absl::StatusOr<OpStats> BuildImportedOpStats(const Capture& capture, Workers& workers) {
+  ASSIGN_OR_RETURN(Timeline timeline,
+                   BuildTimeline(capture, TpuLinks::kOfStepsAndModules, workers));
+  return Inference(timeline, {}, workers).BuildImported(/*with_details=*/false);
 }
 
 const OpTable& WorkingOps(const OpStats& stats) {

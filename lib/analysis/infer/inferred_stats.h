@@ -13,6 +13,10 @@ namespace xprof_tools {
 absl::StatusOr<OpStats> BuildInferredOpStats(const Capture& capture, std::string_view step_event,
                                              Workers& workers);
 
+// For BuildOpStats(). XProf has no rules for such a capture, so these are the inferred op stats,
+// without what only those hold and without steps that were not marked.
+absl::StatusOr<OpStats> BuildImportedOpStats(const Capture& capture, Workers& workers);
+
 // The ops that do the work: the device's, or without any, TensorFlow's on the host.
 const OpTable& WorkingOps(const OpStats& stats);
 

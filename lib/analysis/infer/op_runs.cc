@@ -192,7 +192,7 @@ OpTable SumRuns(const OpRuns& runs, const HostEvents& host, HostDetails& details
   OpTable table;
   CollectiveSummer collectives;
   for (size_t i = 0; i < runs.ops.size(); ++i) {
-    if (totals[i].occurrences == 0) continue;
+    if (core_counts[i] == 0 || (totals[i].occurrences == 0 && runs.uses[i].is_of_program)) continue;
     totals[i].cost.Add(runs.ops[i].cost, totals[i].occurrences);
     OpMetrics& op = table.ops.emplace_back(runs.ops[i]);
     static_cast<OpTotals&>(op) = totals[i];

@@ -107,6 +107,7 @@ void OpStatsMerger::Fold(OpStats host) {
   const auto number = static_cast<uint32_t>(steps_.size());
   MergeDevice(host.device, merged_.device);
   merged_.is_training = host.is_training;
+  merged_.is_imported = host.is_imported && (number == 0 || merged_.is_imported);
   device_ops_.Add(host.device_ops);
   host_ops_.Add(host.host_ops);
   for (KernelMetrics& kernel : host.kernels) {

@@ -5,12 +5,14 @@
 
 #include "analysis/capture_health.h"
 #include "analysis/framework_op.h"
+#include "analysis/infer/inferred_stats.h"
 #include "analysis/modules.h"
 #include "analysis/op_stats/gpu_stats.h"
 #include "analysis/op_stats/host_ops.h"
 #include "analysis/op_stats/host_steps.h"
 #include "analysis/op_stats/requests.h"
 #include "analysis/op_stats/tpu_stats.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
@@ -31,6 +33,7 @@ OpStats DescribeCapture(const Capture& capture) {
   OpStats stats;
   stats.device = DescribeDevice(capture);
   stats.hostnames.emplace_back(capture.hostnames.empty() ? "localhost" : capture.hostnames[0]);
+  stats.is_imported = !imported::RecordedBy(capture).empty();
   stats.errors = Distinct(capture.errors);
   stats.warnings = Distinct(capture.warnings);
   stats.diagnostics = CheckCapture(capture);
@@ -45,6 +48,7 @@ OpStats DescribeCapture(const Capture& capture) {
 }
 
 absl::StatusOr<OpStats> BuildOpStats(const Capture& capture, Workers& workers) {
+  if (!imported::RecordedBy(capture).empty()) return BuildImportedOpStats(capture, workers);
   ASSIGN_OR_RETURN(Timeline timeline,
                    BuildTimeline(capture, TpuLinks::kOfStepsAndModules, workers));
   OpStats stats = DescribeCapture(capture);

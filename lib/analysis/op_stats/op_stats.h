@@ -20,7 +20,7 @@ namespace xprof_tools {
 
 // Raise this with every change to what BuildOpStats() or BuildInferredOpStats() gives: it makes
 // cached results stale.
-inline constexpr uint32_t kAnalysisVersion = 2;
+inline constexpr uint32_t kAnalysisVersion = 3;
 
 // Figures that add up over hosts.
 enum Total : uint8_t {
@@ -52,6 +52,8 @@ struct OpStats {
   Device device;
   std::vector<std::string> hostnames;  // One for each capture, as it calls itself.
   bool is_training = false;
+  // Not of XLA's profiler, so that its ops are a framework's operators: see model/imported.h.
+  bool is_imported = false;
 
   OpTable device_ops;
   OpTable host_ops;

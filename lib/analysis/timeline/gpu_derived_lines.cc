@@ -7,6 +7,7 @@
 #include "analysis/timeline/gpu_event.h"
 #include "analysis/timeline/line_names.h"
 #include "base/arithmetic.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
@@ -221,7 +222,7 @@ void AddLaunchStats(const Timeline& timeline, const PlaneTimeline& host,
 }  // namespace
 
 void AddGpuLines(Timeline& timeline, ModuleLibrary& modules, Workers& workers) {
-  if (timeline.was_grouped) return;
+  if (timeline.was_grouped || !imported::RecordedBy(*timeline.capture).empty()) return;
   std::vector<PlaneTimeline*> gpus;
   for (PlaneTimeline& plane : timeline.planes) {
     if (plane.plane->name.starts_with(kGpuPlanePrefix)) gpus.push_back(&plane);

@@ -5,13 +5,17 @@
 
 #include "analysis/timeline/event_graph.h"
 #include "base/text.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
 
 class Grouper {
  public:
-  Grouper(Timeline& timeline, EventGraph graph) : timeline_(timeline), graph_(std::move(graph)) {}
+  Grouper(Timeline& timeline, EventGraph graph)
+      : timeline_(timeline),
+        graph_(std::move(graph)),
+        is_imported_(!imported::RecordedBy(*timeline.capture).empty()) {}
 
   void Run() {
     for (const Node node : RuntimeEvents(EventRole::kDatasetFunction)) {
@@ -25,6 +29,7 @@ class Grouper {
     }
     if (iterations.empty()) GroupMarkedRoots();
     for (const Node root : iterations) StartGroup(root, next_group_++);
+    if (is_imported_) GroupByTime();
     GroupTpuStepsByOrder();
     MarkEagerOps();
 
@@ -115,6 +120,33 @@ class Grouper {
     }
   }
 
+  // No link leads to the threads of a backward pass, and a step may overlap spans of its own thread
+  // without nesting. What starts during a step belongs to it, as does what that launches.
+  void GroupByTime() {
+    std::ranges::stable_sort(steps_, std::less(), &std::pair<Span, int32_t>::first);
+    absl::flat_hash_map<uint64_t, int32_t> group_of_launch;
+    for (size_t t = 0; t < groups_.size() && !steps_.empty(); ++t) {
+      const EventGraph::GraphTrack& thread = graph_.tracks()[t];
+      if (!thread.plane->is_host_threads) continue;
+      for (size_t row = 0; row < groups_[t].size(); ++row) {
+        if (groups_[t][row] != kNoGroup) continue;
+        const uint64_t time_ps = thread.track->events.begin_ps[row];
+        const auto later = std::ranges::partition_point(
+            steps_, [&](const auto& step) { return step.first.begin_ps <= time_ps; });
+        if (later != steps_.begin() && time_ps < later[-1].first.end_ps()) {
+          groups_[t][row] = later[-1].second;
+        }
+      }
+      for (const auto& [id, row] : thread.correlations) group_of_launch[id] = groups_[t][row];
+    }
+    for (size_t t = 0; t < groups_.size(); ++t) {
+      if (graph_.tracks()[t].plane->is_host_threads) continue;
+      for (const auto& [id, row] : graph_.tracks()[t].correlations) {
+        if (const int32_t* group = FindOrNull(group_of_launch, id)) groups_[t][row] = *group;
+      }
+    }
+  }
+
   void GroupTpuStepsByOrder() {
     std::vector<uint32_t> cores;
     for (uint32_t t = 0; t < graph_.tracks().size(); ++t) {
@@ -164,6 +196,10 @@ class Grouper {
     auto number = InheritedStat(root, StatKey::kIterationNumber);
     if (!number) number = InheritedStat(root, StatKey::kStepNumber);
     Append(name, number ? number->int64() : group);
+    if (is_imported_) {
+      name = plane.Type(track.events.type[root.row]).name;
+      steps_.emplace_back(graph_.SpanOf(root), group);
+    }
 
     auto& names = timeline_.group_names;
     if (std::ssize(names) <= group) names.resize(group + 1);
@@ -194,7 +230,9 @@ class Grouper {
 
   Timeline& timeline_;
   EventGraph graph_;
-  absl::flat_hash_set<int64_t> dataset_ids_;  // The step ids under which tf.data runs functions.
+  const bool is_imported_;
+  std::vector<std::pair<Span, int32_t>> steps_;  // Of an imported capture, with their groups.
+  absl::flat_hash_set<int64_t> dataset_ids_;     // The step ids under which tf.data runs functions.
   std::vector<Column<int32_t>> groups_;
   int32_t next_group_ = 0;
 };

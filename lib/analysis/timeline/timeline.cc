@@ -9,6 +9,7 @@
 #include "analysis/timeline/line_names.h"
 #include "analysis/timeline/pool_regions.h"
 #include "analysis/timeline/tpu_groups.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
@@ -73,6 +74,15 @@ void DescribePlane(const Plane& plane, PlaneTimeline& timeline) {
   for (const Line& line : plane.lines) {
     if (timeline.is_tpu && !IsOutline(line)) continue;
     timeline.tracks.emplace_back().line = line;
+  }
+}
+
+// Such names are not XLA's or TensorFlow's, whatever they look like.
+void DropRolesOfImported(PlaneTimeline& plane) {
+  for (EventRole& role : plane.roles) {
+    if (role != EventRole::kAllocation && role != EventRole::kDeallocation) {
+      role = EventRole::kOther;
+    }
   }
 }
 
@@ -189,6 +199,10 @@ absl::StatusOr<Timeline> BuildTimeline(const Capture& capture, TpuLinks links, W
   timeline.planes.resize(capture.planes.size());
   workers.ForEach(capture.planes.size(),
                   [&](size_t i) { DescribePlane(capture.planes[i], timeline.planes[i]); });
+  if (!imported::RecordedBy(capture).empty()) {
+    timeline.was_grouped = false;
+    std::ranges::for_each(timeline.planes, DropRolesOfImported);
+  }
 
   timeline.is_grouped_by_us = !timeline.was_grouped && !HasLoopOps(timeline);
   RETURN_IF_ERROR(ReadTracks(timeline, workers));

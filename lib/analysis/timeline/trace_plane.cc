@@ -4,6 +4,7 @@
 
 #include "analysis/timeline/tpu_derived_lines.h"
 #include "analysis/timeline/tpu_groups.h"
+#include "model/imported.h"
 
 namespace xprof_tools {
 namespace {
@@ -29,6 +30,11 @@ constexpr std::string_view kFlowKinds[] = {"",
 
 uint64_t HostId(const Capture& capture) {
   uint64_t id = 0;
+  // An imported capture may name no host.
+  if (const Plane* environment = capture.FindPlane(imported::kEnvironmentPlane);
+      environment != nullptr && !imported::RecordedBy(capture).empty()) {
+    id = environment->FindStat(imported::kStartTimeStat).value_or(Stat()).integer();
+  }
   for (const char letter : capture.hostnames.empty() ? "" : capture.hostnames[0]) {
     id = MixIds({id, static_cast<uint8_t>(letter)});
   }
@@ -51,6 +57,7 @@ absl::StatusOr<TracePlane> TracePlane::Load(const Timeline& timeline, PlaneTimel
   TracePlane loaded;
   loaded.timeline_ = &timeline;
   loaded.plane_ = &plane;
+  loaded.is_imported_ = !imported::RecordedBy(*timeline.capture).empty();
   loaded.host_id_ = HostId(*timeline.capture);
   for (const Track& track : plane.tracks) {
     if (!plane.is_tpu || IsStepsLine(track.line.name)) loaded.tracks_.push_back(&track);
@@ -96,7 +103,10 @@ std::optional<Flow> TracePlane::FlowOf(const Track& track, const LinkReader& lin
   }
   if (!events.Has(row, kHasFlow)) return std::nullopt;
   const auto recorded = plane_->Stats(track, row).Find(StatKey::kFlow);
-  return recorded && recorded->is_integer() ? std::optional(Flow{recorded->bits}) : std::nullopt;
+  if (!recorded || !recorded->is_integer()) return std::nullopt;
+  const Flow flow{recorded->bits};
+  // Each imported file numbers its flows from 1.
+  return is_imported_ ? Flow{MixIds({host_id_, flow.id()}) >> 12 << 2 | (flow.bits & 3)} : flow;
 }
 
 }  // namespace xprof_tools

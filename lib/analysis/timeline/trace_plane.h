@@ -29,6 +29,7 @@ class TracePlane {
                                          Workers& workers);
 
   const Timeline& timeline() const { return *timeline_; }
+  bool is_imported() const { return is_imported_; }
   const PlaneTimeline& plane() const { return *plane_; }
   const std::vector<const Track*>& tracks() const { return tracks_; }
 
@@ -44,6 +45,7 @@ class TracePlane {
   std::vector<const Track*> tracks_;
   std::deque<Track> own_tracks_;
   uint64_t host_id_ = 0;
+  bool is_imported_ = false;
 };
 
 }  // namespace xprof_tools

@@ -35,6 +35,33 @@ bool StartsAsJson(std::string_view head) {
   return (first == '{' && cursor.Peek() == '"') || (first == '[' && cursor.PeekPastCommas() == '{');
 }
 
+bool StartsAsTrace(std::string_view head) {
+  // XLA's profiler writes the same, but with no line break.
+  constexpr std::string_view kOwnStart =
+      "{\"displayTimeUnit\":\"ns\",\"metadata\":{\"highres-ticks\":true},\"traceEvents\":[\n";
+  if (!StartsAsJson(head) || head.starts_with(kOwnStart)) return false;
+  if (chrome::HasUtf16Mark(head)) return StartsAsTrace(chrome::FromUtf16(head));
+  chrome::JsonMender cursor(head);
+  cursor.offset = head.find_first_of("[{");
+  const bool is_array = cursor.Peek() == '[';
+  // An array is told by the keys of its first element.
+  cursor.offset = head.find('{', cursor.offset) + 1;
+  bool has_schema = false;
+  for (std::string key; cursor.PeekPastCommas() == '"'; key.clear()) {
+    using enum chrome::JsonMender::Place;
+    cursor.Value(kKey, &key);
+    if (cursor.Peek() != ':') return false;
+    ++cursor.offset;
+    if (is_array ? key == "\"ph\"" && cursor.Peek() == '"'
+                 : key == "\"traceEvents\"" || (has_schema && key == "\"distributedInfo\"")) {
+      return true;
+    }
+    has_schema |= key == "\"schemaVersion\"";
+    if (cursor.Value(kField, nullptr) != chrome::JsonMender::Outcome::kWhole) return false;
+  }
+  return false;
+}
+
 absl::StatusOr<Capture> ReadChromeTrace(const std::string& path, std::shared_ptr<InputBytes> bytes,
                                         Workers& workers) {
   if (chrome::HasUtf16Mark(bytes->data())) {

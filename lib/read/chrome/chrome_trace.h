@@ -15,6 +15,12 @@ namespace xprof_tools {
 // Whether it starts as a JSON object or as an array of them.
 bool StartsAsJson(std::string_view head);
 
+// What StartsAsTrace() needs: Kineto describes every GPU and process group before its events.
+inline constexpr size_t kTraceHeadBytes = size_t{128} << 10;
+
+// Whether JSON that starts so is surely a trace, and not one that trace_viewer wrote.
+bool StartsAsTrace(std::string_view head);
+
 // Lets go of `bytes` as soon as they are parsed.
 absl::StatusOr<Capture> ReadChromeTrace(const std::string& path, std::shared_ptr<InputBytes> bytes,
                                         Workers& workers);

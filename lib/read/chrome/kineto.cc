@@ -34,9 +34,10 @@ uint64_t BytesOfElement(std::string_view type) {
 Role RoleOfSpan(const TraceEvent& span) {
   const std::string_view category = span.category;
   if (IsOneOf(category, {"cpu_op", "Operator", "operator"})) {
-    // Older versions file annotations here too. PyTorch's own have a # in their names.
+    // Older versions file annotations here too. PyTorch's own are named "kind#what".
     const bool is_kinetos = category == "cpu_op" || ExternalId(span);
-    return is_kinetos && !Contains(span.name, "#") ? Role::kOperator : Role::kNone;
+    const bool is_annotation = Contains(span.name, "#") && !span.name.starts_with('#');
+    return is_kinetos && !is_annotation ? Role::kOperator : Role::kNone;
   }
   if (IsOneOf(category, {"Runtime", "runtime"}) || category.ends_with("_runtime") ||
       category.ends_with("_driver")) {

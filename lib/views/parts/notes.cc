@@ -7,6 +7,11 @@
 
 namespace xprof_tools {
 
+std::string_view StepMarkerHint(const OpStats& stats) {
+  return stats.is_imported ? "the profiler's step() under a schedule"
+                           : "jax.profiler.StepTraceAnnotation";
+}
+
 std::vector<std::string> StepWarnings(const OpStats& stats) {
   if (!stats.steps.empty()) return {};
   if (stats.hosts_share_no_step) {
@@ -14,9 +19,9 @@ std::vector<std::string> StepWarnings(const OpStats& stats) {
         "The step time is unknown, because no step was recorded by every host. Start the "
         "captures together, capture for longer, or look at one host with --host."};
   }
-  return {
-      "The step time is unknown, because the capture holds no whole step. Mark each step, as "
-      "with jax.profiler.StepTraceAnnotation, and capture several of them."};
+  return {Cat(
+      "The step time is unknown, because the capture holds no whole step. Mark each step, as with ",
+      StepMarkerHint(stats), ", and capture several of them.")};
 }
 
 Table DiagnosticsTable(const std::vector<std::string>& warnings,
@@ -81,6 +86,13 @@ void ExplainMissingDeviceOps(const OpStats& stats, Diagnostics& diagnostics) {
   const auto& ops = stats.device_ops.ops;
   if (std::any_of(ops.begin(), ops.end(), [](const OpMetrics& op) { return !op.is_idle(); }))
     return;
+  if (stats.is_imported) {
+    diagnostics.Add(
+        Severity::kNote, "no_device_ops",
+        Cat("there are no device ops, because the trace has no GPU kernels.",
+            stats.host_ops.op_time_ps > 0 ? " framework_op_stats has the host's ops." : ""));
+    return;
+  }
   diagnostics.Add(
       Severity::kNote, "no_device_ops",
       stats.device.hardware == Hardware::kCpu
@@ -96,7 +108,7 @@ void ExplainMissingDeviceOps(const OpStats& stats, Diagnostics& diagnostics) {
 
 void ExplainUnknownPeaks(const OpStats& stats, Diagnostics& diagnostics) {
   if (stats.device_ops.op_time_ps == 0 && stats.device.hardware == Hardware::kCpu) return;
-  if (stats.device.peaks.teraflops > 0) return;
+  if (stats.device.peaks.teraflops > 0 || stats.is_imported) return;
   diagnostics.Add(Severity::kNote, "unknown_device",
                   Cat("the peak FLOP rate of this device (", stats.device.type,
                       ") is unknown, so its FLOP utilisation reads 0. --peak_flops gives it."));

@@ -8,6 +8,9 @@
 
 namespace xprof_tools {
 
+// What marks steps in the framework that the capture is likely of.
+std::string_view StepMarkerHint(const OpStats& stats);
+
 // Why there are no steps; nothing if there are.
 std::vector<std::string> StepWarnings(const OpStats& stats);
 

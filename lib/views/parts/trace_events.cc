@@ -97,10 +97,15 @@ bool TraceEvents::IsShown(const Track& track) const {
   return !is_streaming_format_ || (track.size() > 0 && !track.line.name.starts_with("counters_"));
 }
 
+// XProf's first format has no counters, but an imported trace keeps those that it came with.
+bool TraceEvents::HasCounters(const Track& track) const {
+  return (is_streaming_format_ || source_.is_imported()) && track.line.name == kCountersLine;
+}
+
 std::vector<const Line*> TraceEvents::Threads() const {
   std::map<uint32_t, const Line*> by_id;
   for (const Track* track : source_.tracks()) {
-    if (!IsShown(*track) || (is_streaming_format_ && track->line.name == kCountersLine)) continue;
+    if (!IsShown(*track) || HasCounters(*track)) continue;
     by_id[static_cast<uint32_t>(track->line.shown_id())] = &track->line;
   }
   std::vector<const Line*> threads;
@@ -114,7 +119,7 @@ std::vector<TraceRow> TraceEvents::Rows() const {
   for (const Track* track : source_.tracks()) {
     if (!IsShown(*track)) continue;
     if (!is_streaming_format_ && track->line.shown_name() == kAsyncOpsLine) continue;
-    const bool has_counters = is_streaming_format_ && track->line.name == kCountersLine;
+    const bool has_counters = HasCounters(*track);
     TraceRow thread{track};
     thread.events.reserve(track->size());
     std::map<std::string_view, TraceRow> counters;
@@ -149,6 +154,7 @@ void TraceEvents::AddStats(const Track& track, size_t row, TraceEvent& event,
     const bool masks_run = HasHostRunId(plane_.Role(track, row)) && !source_.timeline().was_grouped;
     for (const Stat& stat : plane_.Stats(track, row)) {
       if (!IsShownStat(stat) || (is_streaming_format_ && stat.kind == StatKind::kBytes)) continue;
+      if (stat.key == StatKey::kFlow && source_.is_imported()) continue;
       TraceArg arg{plane_.plane->stat_names[stat.name_index].text, ValueOf(stat)};
       if (masks_run && stat.key == StatKey::kRunId) arg.value = stat.integer() & kRunIdMask;
       if (stat.key == StatKey::kStepName) event.name = stat.text();
@@ -179,7 +185,7 @@ void TraceEvents::FillDetailed(const Track& track, const LinkReader& links, size
     set("is_eager", int64_t{timeline.IsEager(plane_, track, row) ? 1 : 0});
   }
   if (const auto flow = source_.FlowOf(track, links, row)) {
-    set("flow", flow->bits);
+    if (!source_.is_imported()) set("flow", flow->bits);
     SetFlow(*flow, /*is_arrow=*/true, event);
   }
 

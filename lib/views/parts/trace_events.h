@@ -41,6 +41,7 @@ class TraceEvents {
                     TraceChunk& chunk) const;
   void FillBrief(const Track& track, const LinkReader& links, size_t row, TraceChunk& chunk) const;
   bool IsShown(const Track& track) const;
+  bool HasCounters(const Track& track) const;
 
   const TracePlane& source_;
   const PlaneTimeline& plane_;

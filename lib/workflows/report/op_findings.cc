@@ -4,6 +4,7 @@
 #include "analysis/op_stats/op_stats.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "views/parts/notes.h"
 #include "workflows/report/parts.h"
 
 namespace xprof_tools {
@@ -14,8 +15,9 @@ constexpr double kFarBelowRoofline = 0.25;
 constexpr double kNearlyFull = 0.9;
 
 bool MovesData(std::string_view category) {
-  constexpr std::string_view kCategories[] = {
-      "data formatting", "copy", "copy-start", "copy-done", "transpose", "Transpose", "MemcpyDToD"};
+  constexpr std::string_view kCategories[] = {"data formatting", "copy",       "copy-start",
+                                              "copy-done",       "transpose",  "Transpose",
+                                              "MemcpyDToD",      "aten::copy_"};
   return std::ranges::count(kCategories, category) > 0;
 }
 
@@ -76,8 +78,8 @@ void AddMissingData(Report& report) {
   report.findings.push_back(
       {"no_steps", "The capture has no whole step",
        "So the other figures are of the whole capture.",
-       "Mark steps with jax.profiler.StepTraceAnnotation, or name an event that "
-       "starts them with --step_event, and capture several."});
+       Cat("Mark steps with ", StepMarkerHint(*report.stats),
+           ", or name an event that starts them with --step_event, and capture several.")});
   const double idle_share = 1 - BusyShare(*report.stats);
   if (idle_share < kLargeShare) return;
   report.findings.push_back(

@@ -90,7 +90,9 @@ void NoteDoubts(Report& report) {
   }
   if (report.stats->device.hardware == Hardware::kCpu && !report.ops.empty()) {
     report.notes.emplace_back(
-        "Ops are inferred from the host's events, and their times are summed over threads.");
+        report.stats->is_imported
+            ? "The ops' times are self times, summed over threads."
+            : "Ops are inferred from the host's events, and their times are summed over threads.");
   }
   if (std::ranges::any_of(report.ops, [](const OpFigures& op) {
         return op.share >= kSmallShare && op.roofline_share.value_or(0) > 1.05;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/op_stats/op_stats.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "workflows/report/parts.h"
@@ -86,8 +87,9 @@ class StepFinder {
     AddOfStep(report_.mean.compile_ms,
               {"compilation", "The host compiles during steps",
                Cat("Compiling takes ", ShownMs(report_.mean.compile_ms), " of the mean step."),
-               "Keep shapes and static arguments the same in every step. JAX_LOG_COMPILES=1 names "
-               "what is compiled."});
+               Cat("Keep shapes and static arguments the same in every step. ",
+                   report_.stats->is_imported ? "TORCH_LOGS=recompiles" : "JAX_LOG_COMPILES=1",
+                   " names what is compiled.")});
   }
 
   void UnevenSteps() {
