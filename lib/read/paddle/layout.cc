@@ -232,11 +232,12 @@ class Layout {
       AddShared(plane, "tf_op", call.operator_name);
     }
     if (event.type == "Kernel") {
+      const double occupancy = std::isfinite(event.occupancy_percent) ? event.occupancy_percent : 0;
       AddShared(
           plane, "kernel_details",
           Cat("regs:", event.registers_per_thread, " static_shared:", event.static_shared_bytes,
               " dynamic_shared:", event.dynamic_shared_bytes, " grid:", Join(event.grid, ","),
-              " block:", Join(event.block, ","), " occ_pct:", Fixed(event.occupancy_percent, 3)));
+              " block:", Join(event.block, ","), " occ_pct:", Fixed(occupancy, 3)));
     } else {
       stats_.AddText(plane.StatName(event.type == "Memset" ? "memset_details" : "memcpy_details"),
                      Cat("num_bytes:", event.bytes));
