@@ -1,6 +1,8 @@
 """Paddle's two exports, and paddle_summary. See testdata/README.md for the runs."""
 
+import csv
 import gzip
+import io
 import json
 import shutil
 import struct
@@ -8,7 +10,7 @@ import tarfile
 
 import pytest
 from captures import gpu_with_kernels
-from conftest import ROOT, TESTDATA
+from conftest import ROOT, TESTDATA, runner
 from paddle_files import (
     VIEWS,
     Span,
@@ -315,3 +317,65 @@ def test_deep_nesting_is_read(table, tmp_path):
     path = write_profile(tmp_path / PB, within)
     assert table("user_defined", path, columns="calls") == [(depth,)]
     assert table("memory", path, columns="name allocation_bytes") == [("f", 8)]
+
+
+def as_rows(convert, tool, path):
+    return list(csv.DictReader(io.StringIO(convert(f"--tool={tool}", "--format=csv", path).stdout)))
+
+
+@pytest.mark.parametrize("export", [PB, JSON])
+def test_an_xspace_made_from_paddle_gives_the_same_tables(convert, table, runs, export):
+    for run in ("train", "gpu-synthetic"):
+        space = runs / f"{run}.out" / "host0.xplane.pb"
+        space.parent.mkdir()
+        convert("--tool=trace_viewer", "--format=xspace", "-o", space, runs / run / export)
+        for view in VIEWS:
+            assert table(view, space) == table(view, runs / run / export)
+
+
+def test_both_exports_in_a_folder_count_once(table, runs):
+    rows = table("model", runs / "train", columns="host name calls")
+    assert [row for row in rows if row[1] == "ProfileStep"] == [("host0", "ProfileStep", 6)]
+
+
+@pytest.mark.parametrize("export", [PB, JSON])
+def test_other_tools_agree_with_paddles_summary(convert, answer, runs, export):
+    path = runs / "train" / export
+    steps = answer("steps", path)
+    assert [step["step"] for step in steps] == [3, 4, 5, 6, 7, 8]
+    assert round(sum(step["duration_ms"] for step in steps), 2) == 20.25
+    assert round(sum(step["input_ms"] for step in steps), 2) == 0.32
+    ops = {row["operation"]: row for row in as_rows(convert, "framework_op_stats", path)}
+    add = ops["add dygraph"]
+    assert (add["type"], add["occurrences"]) == ("add", "18")
+    assert round(float(add["total_time"]) / 1000, 2) == 3.04
+    assert sum(int(op["occurrences"]) for op in ops.values()) == 252
+    allocator = answer("memory_profile", path)["memoryProfilePerAllocator"]["Place(cpu)"]
+    assert int(allocator["profileSummary"]["peakStats"]["peakBytesInUse"]) == 2738072
+
+
+def test_kernels_have_their_operator_launch_and_device(convert, tmp_path):
+    call = launch(20, 30, 5, ("gemm", "Kernel", 1000, 8000), ("HtoD", "Memcpy", 100, 900))
+    inner = Span("matmul kernel launch", "DygraphKernelLaunch", 15, 35, [call])
+    operator = Span("matmul dygraph", "Operator", 10, 40, [inner])
+    gpu = message((5, message((1, 0), (2, "Tesla V100"), (4, 7), (5, 0), (13, 80))))
+    step = Span("ProfileStep#0", "ProfileStep", 0, 9000, [operator])
+    path = write_profile(tmp_path / PB, [step], more=gpu)
+    (kernel,) = as_rows(convert, "kernel_stats", path)
+    expected = {
+        **{"kernel_name": "gemm", "op_name": "matmul dygraph", "total_duration_us": "7"},
+        **{"grid_dim": "8,2,1", "block_dim": "128,1,1", "occupancy_pct": "50"},
+        **{"registers_per_thread": "32", "shmem_bytes": "512"},
+    }
+    assert {column: kernel[column] for column in expected} == expected
+    assert "Volta" in convert("--tool=overview_page", path).stdout
+
+
+def test_report_diff_and_batch_take_paddle(report, batch, runs):
+    assert "mean 3.38 ms, over 6 steps" in report(runs / "train").stdout
+    compared = runner("xprof-diff")(runs / "train" / PB, runs / "train" / JSON)
+    assert "Unchanged: a step takes 3.38 ms" in compared.stdout
+    out = runs / "out"
+    batch("--tools=paddle_summary", "--view=user_defined", f"--output_dir={out}", runs)
+    rows = json.loads((out / "train" / "paddle_summary.json").read_text())
+    assert [row["name"] for row in rows] == ["compute_loss", "clear_gradients"]
