@@ -41,8 +41,11 @@ void TuneHeap(int threads) {
   }
   mallopt(M_MMAP_THRESHOLD, kHugeBytes / 4);
 }
+
+void ReturnFreedMemory() { malloc_trim(0); }
 #else
 void TuneHeap(int /*threads*/) {}
+void ReturnFreedMemory() {}
 #endif
 
 }  // namespace xprof_tools

@@ -57,8 +57,13 @@ void StatValues::Start(StatNameId name, size_t value_bytes) {
 }
 
 StatValues& StatValues::AddNumber(StatNameId name, uint32_t tag, uint64_t value) {
-  Start(name, TaggedBytes(tag, value));
-  AppendTagged(encoded_, tag, value);
+  char stat[24];
+  char* at = stat + 2;
+  PutTagged(at, xspace::kStatNameId, static_cast<uint32_t>(name));
+  PutTagged(at, tag, value);
+  stat[0] = static_cast<char>(xspace::kEventStat);
+  stat[1] = static_cast<char>(at - stat - 2);
+  encoded_.append(stat, at - stat);
   return *this;
 }
 

@@ -110,16 +110,19 @@ void RefuseStrayStreams(const std::vector<std::string>& paths,
 // A batch replaces and removes its outputs, which in this format are named as captures are.
 absl::Status CheckApartFromCaptures(const std::string& output_dir,
                                     const std::vector<BatchSession>& sessions) {
+  const auto folder_of = [](const std::string& file) {
+    return fs::path(WholePath(file)).parent_path();
+  };
   std::set<fs::path> places;
   for (const BatchSession& session : sessions) {
     for (const HostFile& host : session.files.hosts) {
-      places.insert(fs::path(WholePath(host.path)).parent_path());
-      places.insert(fs::path(WholePath(fs::path(host.path).replace_filename("x"))).parent_path());
+      // It may be a link into another folder.
+      places.insert(folder_of(host.path));
+      places.insert(folder_of(fs::path(host.path).replace_filename(kReportFile)));
     }
   }
   for (const BatchSession& session : sessions) {
-    const fs::path folder =
-        fs::path(WholePath(Cat(output_dir, "/", session.folder, "/x"))).parent_path();
+    const fs::path folder = folder_of(Cat(output_dir, "/", session.folder, "/", kReportFile));
     if (!places.contains(folder)) continue;
     return UsageError(Cat("--format=xspace would write among the captures in ", folder.native(),
                           ": give another --output_dir"));

@@ -30,6 +30,9 @@ class HostOpReader {
 
   ImportedHostOps Read(Workers& workers) && {
     DescribeTypes();
+    size_t events = 0;
+    for (const Track& track : host_.tracks) events += track.size();
+    runs_.reserve(events);
     for (const Track& track : host_.tracks) {
       if (!IsDerivedLine(track.line.id)) ReadThread(track);
     }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/heap.h"
 #include "read/chrome/dialect.h"
 #include "read/chrome/json_mender.h"
 #include "read/chrome/json_tokens.h"
@@ -14,6 +15,8 @@ namespace {
 
 using chrome::Dialect;
 using chrome::TraceEvent;
+
+constexpr size_t kLargeFileBytes = size_t{8} << 20;
 
 // By the keys that come before the events, and by the first events, of which there may be none.
 std::unique_ptr<Dialect> ChooseDialect(const chrome::TraceFile& file,
@@ -74,11 +77,13 @@ absl::StatusOr<Capture> ReadChromeTrace(const std::string& path, std::shared_ptr
         if (!dialect) dialect = ChooseDialect(file, events);
         for (const TraceEvent& event : events) dialect->Add(event);
       }));
+  const bool is_large = bytes->data().size() >= kLargeFileBytes;
   bytes = nullptr;
   if (!dialect) dialect = ChooseDialect(file, {});
   absl::StatusOr<XSpaceBuilder> space = dialect->Finish(file);
   dialect = nullptr;
   auto encoded = space.ok() ? (*std::move(space)).Finish() : space.status();
+  if (is_large) ReturnFreedMemory();
   if (!encoded.ok()) return FileError(path, std::string(encoded.status().message()));
   ASSIGN_OR_RETURN(Capture capture, ReadXSpace(path, *std::move(encoded), workers));
   capture.damage = std::move(file.damage);

@@ -18,8 +18,18 @@ struct Decimal {
 
 std::optional<Decimal> ParseDecimal(std::string_view text) {
   Decimal number;
-  bool has_digit = false;
   bool is_in_fraction = false;
+  // Most of the digits fit in 64 bits, where they cost less.
+  constexpr size_t kNarrowDigits = 19;
+  uint64_t whole = 0;
+  size_t used = 0;
+  for (; used < std::min(text.size(), kNarrowDigits) && text[used] >= '0' && text[used] <= '9';
+       ++used) {
+    whole = whole * 10 + (text[used] - '0');
+  }
+  text.remove_prefix(used);
+  number.digits = whole;
+  bool has_digit = used > 0;
   for (; !text.empty(); text.remove_prefix(1)) {
     const char letter = text.front();
     if (letter == '.' && !is_in_fraction) {
