@@ -1,14 +1,13 @@
 #include <algorithm>
 
 #include "hlo/annotations.h"
+#include "hlo/schedule.h"
 #include "hlo/shape.h"
 #include "hlo/syntax.h"
 #include "hlo/text.h"
 
 namespace xprof_tools::hlo {
 namespace {
-
-using Sequence = xla::HloScheduleProto::InstructionSequence;
 
 template <typename Entry, typename Less>
 std::vector<const Entry*> Sorted(const google::protobuf::RepeatedPtrField<Entry>& entries,
@@ -123,24 +122,7 @@ class ComputationOrder {
   std::vector<const Computation*> order_;
 };
 
-// The schedule's order, unless it does not name each instruction once.
-std::vector<const Instruction*> InstructionOrder(const Computation& computation,
-                                                 const Sequence* schedule) {
-  if (schedule == nullptr) return computation.PostOrder();
-  // The upper half of an id is the computation's, where it is given at all.
-  absl::flat_hash_map<uint32_t, const Instruction*> unscheduled;
-  for (const Instruction& instruction : computation.instructions) {
-    unscheduled[static_cast<uint32_t>(instruction.proto().id())] = &instruction;
-  }
-  std::vector<const Instruction*> order;
-  for (const int64_t id : schedule->instruction_ids()) {
-    if (auto entry = unscheduled.extract(static_cast<uint32_t>(id)))
-      order.push_back(entry.mapped());
-  }
-  return order.size() == computation.instructions.size() ? order : computation.PostOrder();
-}
-
-void AppendComputation(std::string& out, const Computation& computation, const Sequence* schedule,
+void AppendComputation(std::string& out, const Computation& computation, const Schedule& schedule,
                        const TextStyle& style) {
   const xla::HloComputationProto& proto = *computation.proto;
   if (style.terse) {
@@ -153,7 +135,7 @@ void AppendComputation(std::string& out, const Computation& computation, const S
            ShapeText(computation.root->shape(), Layouts::kHide));
   }
   out += " {\n";
-  for (const Instruction* instruction : InstructionOrder(computation, schedule)) {
+  for (const Instruction* instruction : schedule.Of(computation)) {
     Append(out, instruction == computation.root ? "  ROOT " : "  ",
            InstructionText(*instruction, style), '\n');
   }
@@ -175,10 +157,7 @@ std::string ModuleText(const Module& module, const TextStyle& style) {
   if (style.metadata) AppendStackFrames(out, module.proto().stack_frame_index());
   out += "\n\n";
 
-  absl::flat_hash_map<int64_t, const Sequence*> schedules;
-  for (const auto& entry : module.proto().schedule().sequences()) {
-    schedules[entry.key()] = &entry.value();
-  }
+  const Schedule schedule(module);
   std::vector<bool> shown_in_caller(module.computations().size());
   for (const Instruction& instruction : module.instructions()) {
     if (const Computation* wrapped = instruction.async_computation()) {
@@ -188,7 +167,7 @@ std::string ModuleText(const Module& module, const TextStyle& style) {
   for (const Computation* computation : ComputationOrder(module).Take()) {
     if (shown_in_caller[computation->index]) continue;
     if (computation == &module.entry()) out += "ENTRY ";
-    AppendComputation(out, *computation, schedules[computation->proto->id()], style);
+    AppendComputation(out, *computation, schedule, style);
   }
   return out;
 }

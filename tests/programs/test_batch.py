@@ -262,9 +262,7 @@ def test_a_capture_that_shrinks_fails_only_its_session(run, logs, out, with_faul
 def test_each_capture_is_read_once(run, jax_hosts, with_fault, age_s, mappings):
     # One mapping only watches the file. The tools share another, or a copy if the file is new.
     path = jax_hosts / "host1.xplane.pb"
-    path.write_bytes(
-        path.read_bytes() + message((15, bytes(2**20)))
-    )  # Only large ones are mapped.
+    path.write_bytes(path.read_bytes() + message((15, bytes(2**20))))  # Only large ones are mapped.
     os.utime(path, (time.time() - age_s,) * 2)
     run(jax_hosts, env=with_fault(SHRINK_PATH=path, SHRINK_AT=mappings + 1))
     assert path.stat().st_size > 0

@@ -2,10 +2,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "absl/strings/ascii.h"
-
 #include "analysis/framework_op.h"
 #include "analysis/infer/op_runs.h"
+#include "analysis/infer/program_kernels.h"
 #include "analysis/timeline/gpu_event.h"
 #include "analysis/timeline/line_names.h"
 #include "base/text.h"
@@ -15,26 +14,60 @@ namespace {
 
 constexpr std::string_view kUnattributed = "unattributed";
 
-// The kernel of "fusion.1" is "fusion_1", and on AMD's GPUs "fusion_1.kd".
-std::string KernelName(std::string_view name) {
-  if (name.ends_with(".kd")) name.remove_suffix(3);
-  std::string kernel(name);
-  std::ranges::replace_if(kernel, std::not_fn(absl::ascii_isalnum), '_');
-  return kernel;
-}
-
 bool IsCopy(std::string_view name) {
   return StartsWithIgnoringCase(name, "Memcpy") || StartsWithIgnoringCase(name, "Memset") ||
          name.starts_with("CopyDeviceTo") || name.starts_with("CopyHostTo");
 }
 
+bool IsCollective(std::string_view name) { return StartsWithIgnoringCase(name, "nccl"); }
+
 // TensorFlow once gave a kernel's op as the outermost level of its annotations.
 constexpr std::string_view kOldFrameworkOpStat = "level 0";
+
+constexpr std::string_view kGraphNodeStat = "cuda_graph_node_id";
+
+struct GraphNode {
+  uint64_t graph = 0;  // 0 outside any.
+  // The node's id. In older captures, which have none, its stream and its place on that.
+  std::pair<int64_t, uint64_t> id;
+};
+
+// Takes the events of one stream in order.
+struct NodeReader {
+  const PlaneTimeline& plane;
+  const Track& track;
+  size_t node_stat;
+  uint64_t launch = 0;
+  uint64_t kernels_of_launch = 0;
+
+  GraphNode Read(const GpuEvent& event, size_t row) {
+    if (!event.is_kernel()) return {};
+    if (node_stat < plane.plane->stat_names.size()) {
+      for (const Stat& stat : plane.Stats(track, row)) {
+        // The upper half is the graph's id, which the nodes within a loop have nowhere else.
+        if (stat.name_index == node_stat) return {stat.integer() >> 32, {0, stat.integer()}};
+      }
+    }
+    if (event.cuda_graph_id == 0 || !event.correlation_id) return {};
+    if (launch != event.correlation_id->bits) kernels_of_launch = 0;
+    launch = event.correlation_id->bits;
+    return {event.cuda_graph_id, {track.line.id, kernels_of_launch++}};
+  }
+};
+
+// A graph's own nodes for copies and loops are kernels too.
+bool IsOfInstruction(std::string_view name) {
+  return !IsCopy(name) && !IsCollective(name) &&
+         !(name.starts_with("set_") && name.ends_with("_condition"));
+}
 
 // All that an op is told from. Many kernels share one.
 struct KernelKey {
   std::string_view name;
   GpuEvent event;
+  uint64_t graph = 0;
+  uint64_t first_run_ps = 0;
+  const hlo::Instruction* matched = nullptr;  // By its place in the graph.
 };
 
 // The runs of one GPU, whose ops index `keys`.
@@ -50,13 +83,19 @@ struct GpuKernels {
       if (stat.bits != 0 || stat.text().empty()) return stat.text().empty() ? 0 : stat.bits;
       return texts.try_emplace(stat.text(), ~texts.size()).first->second;
     };
-    absl::flat_hash_map<std::tuple<uint32_t, uint64_t, uint64_t, uint64_t>, uint32_t> numbers;
+    using Key =
+        std::tuple<uint32_t, uint64_t, uint64_t, uint64_t, uint64_t, std::pair<int64_t, uint64_t>>;
+    absl::flat_hash_map<Key, uint32_t> numbers;
     const auto& names = plane.plane->stat_names;
-    const size_t old_stat =
-        std::ranges::find(names, kOldFrameworkOpStat, &StatName::text) - names.begin();
+    const auto index_of = [&](std::string_view name) -> size_t {
+      return std::ranges::find(names, name, &StatName::text) - names.begin();
+    };
+    const size_t old_stat = index_of(kOldFrameworkOpStat);
+    const size_t node_stat = index_of(kGraphNodeStat);
     for (const Track& track : plane.tracks) {
       if (IsDerivedLine(track.line.id)) continue;
       stream_starts.push_back(runs.size());
+      NodeReader nodes{plane, track, node_stat};
       for (size_t row = 0; row < track.size(); ++row) {
         GpuEvent event(plane.Stats(track, row));
         if (old_stat < names.size() && event.framework_op.text().empty()) {
@@ -64,12 +103,14 @@ struct GpuKernels {
             if (stat.name_index == old_stat) event.framework_op = stat;
           }
         }
-        const uint32_t type = track.events.type[row];
-        const auto [entry, is_new] = numbers.try_emplace(
-            {type, event.program_id.value_or(0), id_of(event.hlo_ops), id_of(event.framework_op)},
-            keys.size());
-        if (is_new) keys.push_back({plane.Type(type).name, event});
+        const GraphNode node = nodes.Read(event, row);
         const Span span = track.events.span(row);
+        const uint32_t type = track.events.type[row];
+        const auto [entry, is_new] =
+            numbers.try_emplace({type, event.program_id.value_or(0), id_of(event.hlo_ops),
+                                 id_of(event.framework_op), node.graph, node.id},
+                                keys.size());
+        if (is_new) keys.push_back({plane.Type(type).name, event, node.graph, span.begin_ps});
         runs.push_back({span, span.duration_ps, entry->second, track.groups[row]});
       }
     }
@@ -81,6 +122,32 @@ class Attribution {
  public:
   Attribution(const Capture& capture, ModuleLibrary& modules, OpRuns& runs)
       : stored_(StoredModules(capture)), modules_(modules), runs_(runs) {}
+
+  void MatchGraphs(std::vector<KernelKey>& kernels) {
+    std::vector<KernelKey*> in_order;
+    for (KernelKey& kernel : kernels) {
+      if (kernel.graph != 0 && kernel.event.program_id && IsOfInstruction(kernel.name)) {
+        in_order.push_back(&kernel);
+      }
+    }
+    std::ranges::stable_sort(in_order, {}, &KernelKey::first_run_ps);
+    std::vector<std::vector<KernelKey*>> graphs;
+    std::map<std::pair<uint64_t, uint64_t>, size_t> numbers;
+    for (KernelKey* kernel : in_order) {
+      const auto [entry, is_new] =
+          numbers.try_emplace({*kernel->event.program_id, kernel->graph}, graphs.size());
+      (is_new ? graphs.emplace_back() : graphs[entry->second]).push_back(kernel);
+    }
+    for (const std::vector<KernelKey*>& graph : graphs) {
+      ProgramKernels* program = KernelsOf(*graph.front()->event.program_id);
+      if (program == nullptr) continue;
+      std::vector<GraphKernel> nodes;
+      nodes.reserve(graph.size());
+      for (const KernelKey* kernel : graph) nodes.push_back({kernel->name});
+      program->Match(nodes);
+      for (size_t i = 0; i < graph.size(); ++i) graph[i]->matched = nodes[i].instruction;
+    }
+  }
 
   uint32_t OpOf(const KernelKey& kernel) {
     const GpuEvent& event = kernel.event;
@@ -105,7 +172,6 @@ class Attribution {
     const hlo::Instruction* instruction = nullptr;
     uint64_t program_id = 0;
   };
-  using Fusions = absl::flat_hash_map<std::string, const hlo::Instruction*>;
 
   uint32_t OpWithoutHlo(const KernelKey& kernel, bool is_tensorflow_op, bool is_of_call) {
     const GpuEvent& event = kernel.event;
@@ -124,7 +190,7 @@ class Attribution {
       op.name = runs_.texts.Keep(Cat(parsed.name, "/", kernel.name));
       op.category = parsed.type.empty() ? "unknown" : parsed.type;
       op.framework_op = framework_op;
-    } else if (StartsWithIgnoringCase(kernel.name, "nccl")) {
+    } else if (IsCollective(kernel.name)) {
       op.name = kernel.name.substr(0, kernel.name.find('('));
       op.category = kUnattributed;
     } else if (!is_of_call && event.program_id && !event.innermost_hlo_op().empty() &&
@@ -142,28 +208,25 @@ class Attribution {
     return entry->second;
   }
 
-  const hlo::Instruction* FindFusion(uint64_t program_id, const std::string& kernel_name) {
-    const auto [entry, is_new] = fusions_.try_emplace(program_id);
-    const hlo::Module* module = is_new ? modules_.FindModule(program_id) : nullptr;
-    for (size_t i = 0; module != nullptr && i < module->instructions().size(); ++i) {
-      const hlo::Instruction& instruction = module->instructions()[i];
-      if (instruction.opcode() == "fusion" || instruction.opcode() == "custom-call" ||
-          instruction.opcode() == "sort") {
-        entry->second.emplace(KernelName(instruction.name()), &instruction);
-      }
-    }
-    const auto* found = FindOrNull(entry->second, kernel_name);
-    return found != nullptr ? *found : nullptr;
+  ProgramKernels* KernelsOf(uint64_t program_id) {
+    const hlo::Module* module = modules_.FindModule(program_id);
+    return module != nullptr ? &programs_.try_emplace(program_id, *module).first->second : nullptr;
+  }
+
+  const hlo::Instruction* FindFusion(uint64_t program_id, std::string_view kernel_name) {
+    const ProgramKernels* program = KernelsOf(program_id);
+    return program != nullptr ? program->Named(kernel_name) : nullptr;
   }
 
   // A kernel that does not name its program has an op only if just one program has such a fusion.
   Found ByName(const KernelKey& kernel) {
     if (!kernel.event.is_kernel()) return {};
-    const std::string name = KernelName(kernel.name);
-    if (const auto id = kernel.event.program_id) return {FindFusion(*id, name), *id};
+    if (const auto id = kernel.event.program_id) {
+      return {kernel.matched != nullptr ? kernel.matched : FindFusion(*id, kernel.name), *id};
+    }
     Found only;
     for (const StoredModule& module : stored_) {
-      const hlo::Instruction* fusion = FindFusion(module.program_id, name);
+      const hlo::Instruction* fusion = FindFusion(module.program_id, kernel.name);
       if (fusion == nullptr) continue;
       if (only.instruction != nullptr) return {};
       only = {fusion, module.program_id};
@@ -188,7 +251,7 @@ class Attribution {
   std::vector<StoredModule> stored_;
   ModuleLibrary& modules_;
   OpRuns& runs_;
-  std::map<uint64_t, Fusions> fusions_;
+  std::map<uint64_t, ProgramKernels> programs_;
   absl::flat_hash_map<const hlo::Instruction*, uint32_t> instructions_;
   std::map<std::tuple<uint64_t, std::string_view, std::string_view>, uint32_t> others_;
 };
@@ -206,6 +269,7 @@ OpRuns ReadGpuOps(const Timeline& timeline, ModuleLibrary& modules, Workers& wor
   OpRuns runs;
   Attribution attribution(*timeline.capture, modules, runs);
   for (GpuKernels& gpu : gpus) {
+    attribution.MatchGraphs(gpu.keys);
     std::vector<uint32_t> op_of_key;
     op_of_key.reserve(gpu.keys.size());
     for (const KernelKey& key : gpu.keys) op_of_key.push_back(attribution.OpOf(key));
