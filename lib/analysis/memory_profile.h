@@ -50,18 +50,17 @@ struct AllocatorProfile {
   // It is a program's buffer assignment. Its times are then places in the program's schedule.
   bool is_static = false;
   bool knows_free_bytes = true;
-  std::vector<MemorySnapshot> snapshots;  // In time order.
-  int64_t lifetime_peak_bytes = 0;        // Which may be from before the capture.
+  std::vector<MemorySnapshot> samples;  // In time order; see FullestOfStretches().
+  int64_t lifetime_peak_bytes = 0;      // Which may be from before the capture.
   AllocatorState peak;
   int64_t peak_time_ps = 0;
   int64_t allocation_count = 0;
+  int64_t deallocation_count = 0;
   std::vector<LiveAllocation> live;
   // What no event of the peak's step accounts for: earlier allocations, and the stack.
   std::vector<MemoryActivity> special;
 
   int64_t capacity_bytes() const;  // 0 if it is unknown.
-  // At most `limit` snapshots: the fullest of each stretch, so that no peak is lost.
-  std::vector<const MemorySnapshot*> Sample(size_t limit) const;
 };
 
 struct ProgramRun {
@@ -77,7 +76,13 @@ struct MemoryProfile {
   TextPool texts;
 };
 
-absl::StatusOr<MemoryProfile> BuildMemoryProfile(const Capture& capture, Workers& workers);
-MemoryProfile BuildMemoryProfile(Timeline& timeline);
+absl::StatusOr<MemoryProfile> BuildMemoryProfile(const Capture& capture, size_t most_samples,
+                                                 Workers& workers);
+MemoryProfile BuildMemoryProfile(Timeline& timeline, size_t most_samples);
+
+// Cuts `count` moments into at most `limit` stretches, and gives the fullest moment of each, so
+// that no peak is lost.
+std::vector<size_t> FullestOfStretches(size_t count, size_t limit,
+                                       absl::FunctionRef<int64_t(size_t)> used_bytes);
 
 }  // namespace xprof_tools

@@ -60,7 +60,7 @@ void TellAllocator(const AllocatorProfile& profile, DocumentSink& sink) {
   sink.Int64("peakStatsTimePs", profile.peak_time_ps);
   sink.Int64("memoryCapacity", profile.capacity_bytes());
   sink.Int64("numAllocations", profile.allocation_count);
-  sink.Int64("numDeallocations", std::ssize(profile.snapshots) - profile.allocation_count);
+  sink.Int64("numDeallocations", profile.deallocation_count);
   sink.EndObject();
 
   sink.BeginList("activeAllocations");
@@ -78,7 +78,7 @@ void TellAllocator(const AllocatorProfile& profile, DocumentSink& sink) {
   for (const MemoryActivity& activity : profile.special) TellActivity({}, activity, sink);
   sink.EndList();
   sink.BeginList("sampledTimelineSnapshots");
-  for (const auto* snapshot : profile.Sample(kXProfTimelineLimit)) TellSnapshot(*snapshot, sink);
+  for (const MemorySnapshot& snapshot : profile.samples) TellSnapshot(snapshot, sink);
   sink.EndList();
 }
 
@@ -154,7 +154,8 @@ Table Rows(const MemoryProfile& profile) {
 
 absl::StatusOr<Result> MemoryProfileView(ViewInputs& inputs, const ViewRequest& request) {
   ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(request.host));
-  ASSIGN_OR_RETURN(MemoryProfile built, BuildMemoryProfile(*capture, inputs.workers()));
+  ASSIGN_OR_RETURN(MemoryProfile built,
+                   BuildMemoryProfile(*capture, kXProfTimelineLimit, inputs.workers()));
   if (built.allocators.empty() && !imported::RecordedBy(*capture).empty()) {
     inputs.diagnostics().Add(Severity::kNote, "no_allocations",
                              Cat(capture->path,
@@ -162,7 +163,7 @@ absl::StatusOr<Result> MemoryProfileView(ViewInputs& inputs, const ViewRequest& 
                                  "with profile_memory=True."));
   } else if (built.allocators.empty() && inputs.infers()) {
     ASSIGN_OR_RETURN(const OpStats* stats, inputs.InferredOpStats());
-    AddStaticMemory(*capture, stats->device_ops, inputs.workers(), built);
+    AddStaticMemory(*capture, stats->device_ops, kXProfTimelineLimit, inputs.workers(), built);
     inputs.diagnostics().Add(
         Severity::kNote, "static_memory",
         Cat(capture->path, ": no allocator reported its use",

@@ -33,7 +33,8 @@ absl::Status MeasurePeakMemory(ViewInputs& inputs, bool has_device, batch::Figur
   for (size_t host = 0; host < inputs.host_count(); ++host) {
     ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
     if (!NamesAllocations(*capture)) continue;
-    ASSIGN_OR_RETURN(const MemoryProfile profile, BuildMemoryProfile(*capture, inputs.workers()));
+    ASSIGN_OR_RETURN(const MemoryProfile profile,
+                     BuildMemoryProfile(*capture, /*most_samples=*/0, inputs.workers()));
     for (const auto& [name, allocator] : profile.allocators) {
       if (has_device && IsHostAllocator(name)) continue;
       const int64_t peak_bytes = allocator.peak.peak_bytes;

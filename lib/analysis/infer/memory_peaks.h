@@ -11,8 +11,8 @@ namespace xprof_tools {
 
 // Adds the buffer assignment of each program that has one, as the allocator "NAME(ID), static". The
 // HLO of a capture is of all programs, so only those with any of `ops` count, if there are any.
-void AddStaticMemory(const Capture& capture, const OpTable& ops, Workers& workers,
-                     MemoryProfile& profile);
+void AddStaticMemory(const Capture& capture, const OpTable& ops, size_t most_samples,
+                     Workers& workers, MemoryProfile& profile);
 
 // Of the allocators, or where none reported, of the static memory.
 std::vector<MemoryPeak> FindMemoryPeaks(Timeline& timeline, const OpTable& ops, Workers& workers);
