@@ -1,5 +1,7 @@
 #include "capture/profiler_messages.h"
 
+#include <span>
+
 #include "base/unicode.h"
 #include "base/wire.h"
 
@@ -72,7 +74,23 @@ bool IsMessage(std::string_view bytes) {
   return !fields.failed();
 }
 
+// Whether it is well-formed, and has nothing at the end of `path`, the tags of nested fields.
+bool Lacks(std::string_view message, std::span<const uint32_t> path) {
+  wire::Reader fields(message);
+  while (fields.Next()) {
+    if (fields.tag() != path.front()) continue;
+    if (path.size() == 1 || !Lacks(fields.bytes(), path.subspan(1))) return false;
+  }
+  return !fields.failed();
+}
+
 }  // namespace
+
+bool IsXSpaceWithoutEvents(std::string_view xspace) {
+  static constexpr uint32_t kPlanesLinesEvents[] = {Tag(1, wire::kBytes), Tag(3, wire::kBytes),
+                                                    Tag(4, wire::kBytes)};
+  return Lacks(xspace, kPlanesLinesEvents);
+}
 
 std::string EncodeProfileRequest(const ProfileRequest& request) {
   std::string out;
@@ -104,7 +122,7 @@ std::optional<ProfileReply> DecodeProfileReply(std::string_view bytes) {
   }
   if (xspace) {
     reply.xspace = *xspace;
-    reply.has_no_events |= xspace->empty();
+    reply.has_no_events |= IsXSpaceWithoutEvents(*xspace);
   }
   if (fields.failed() || !IsMessage(reply.xspace)) return std::nullopt;
   return reply;

@@ -37,6 +37,9 @@ struct ProfileReply {
 std::string EncodeProfileRequest(const ProfileRequest& request);
 std::string EncodeTerminateRequest(std::string_view session_id);
 
+// Whether it is well-formed, and none of its lines has an event.
+bool IsXSpaceWithoutEvents(std::string_view xspace);
+
 // Points into `bytes`. Nothing if they are malformed.
 std::optional<ProfileReply> DecodeProfileReply(std::string_view bytes);
 

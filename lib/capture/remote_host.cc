@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/input_bytes.h"
 #include "base/output.h"
 #include "base/text.h"
 
@@ -24,6 +25,8 @@ constexpr milliseconds kLongestPause{1000};
 constexpr milliseconds kTerminateLimit{10'000};
 // A network file system may take a moment to show a file that another machine wrote.
 constexpr milliseconds kSharedDiskLag{2000};
+
+constexpr char kNoEventsFailure[] = "no events were recorded";
 
 // Negative once the capture has begun.
 nanoseconds TimeToStart(const ProfileRequest& request) {
@@ -133,7 +136,7 @@ void RemoteHost::ExplainFailedCall(const absl::Status& status, seconds reply_pat
 void RemoteHost::Keep(std::string_view reply_bytes, const CaptureFolder& folder) {
   const std::optional<ProfileReply> reply = DecodeProfileReply(reply_bytes);
   if (!reply) return Become(HostState::kFailed, "the server's reply is malformed");
-  if (reply->has_no_events) return Become(HostState::kNoEvents, "no events were recorded");
+  if (reply->has_no_events) return Become(HostState::kNoEvents, kNoEventsFailure);
   if (reply->xspace.empty()) return FindServersFile(folder);
   const absl::Status status = WriteWholeFile(folder.FileOf(address_.file_stem), reply->xspace);
   Become(status.ok() ? HostState::kSaved : HostState::kFailed, std::string(status.message()));
@@ -154,6 +157,10 @@ void RemoteHost::FindServersFile(const CaptureFolder& folder) {
         Cat("the server does not send captures back, and wrote this one on its own disk, as ",
             folder.absolute_parent(), "/", folder.name(), "/", file.filename().string(),
             ". Copy it from there, or give a --logdir that both machines share"));
+  }
+  const auto bytes = InputBytes::Open(file);
+  if (bytes.ok() && IsXSpaceWithoutEvents((*bytes)->data())) {
+    return Become(HostState::kNoEvents, kNoEventsFailure);
   }
   Become(HostState::kSaved);
 }

@@ -17,6 +17,35 @@ std::atomic<pid_t> profiled_process = 0;
 
 bool Records(StepState state) { return state == kRecord || state == kRecordAndReturn; }
 
+// Whether the thread began a span or allocated from `begin_ns` on. A loader does not count, nor
+// does what it calls: it also runs to find that the data has ended, or to fetch ahead.
+bool HasWorkedSince(const ThreadRecording& thread, int64_t begin_ns) {
+  std::vector<const RecordedSpan*> loads;  // The outermost.
+  const auto is_work = [&](int64_t time_ns) {
+    if (time_ns < begin_ns) return false;
+    const auto later = std::ranges::upper_bound(loads, time_ns, {}, &RecordedSpan::begin_ns);
+    return later == loads.begin() || later[-1]->end_ns <= time_ns;
+  };
+  bool has_worked = false;
+  thread.ForEachSpan([&](const RecordedSpan& span) {
+    if (span.type != SpanType::kDataloader) {
+      has_worked |= span.type != kStepType && is_work(span.begin_ns);
+    } else if (span.end_ns > begin_ns && !span.ended_elsewhere &&
+               (loads.empty() || loads.back()->end_ns < span.end_ns)) {
+      loads.push_back(&span);
+    }
+  });
+  thread.memory.ForEach([&](const RecordedMemory& memory) {
+    has_worked |= memory.event.change_bytes >= 0 && is_work(memory.time_ns);
+  });
+  return has_worked;
+}
+
+// Spans that are still open are cut at the recording's end, and then lie within its last step.
+void EndWithRecording(const SpanPlace& step, const Recording& ended) {
+  if (step.span != nullptr) step.span->end_ns = ended.end_ns;
+}
+
 // A callback may throw.
 template <typename Action>
 struct OnLeaving {
@@ -41,8 +70,18 @@ Outcome Profiler::State::WhyNoRecording() const {
 
 void Profiler::State::OpenStep() {
   step_span = {};
-  if (Records(step_state))
-    OpenSpan(Cat(kStepPrefix, step), kStepType, /*copies_name=*/true, step_span);
+  if (!Records(step_state)) return;
+  OpenSpan(Cat(kStepPrefix, step), kStepType, /*copies_name=*/true, step_span);
+  step_begin_ns = step_span.span != nullptr ? step_span.span->begin_ns : NowNs();
+  drops_before_step = DroppedEvents();
+}
+
+// A loop's last Step() starts a step that never runs, and that would lower every mean.
+bool Profiler::State::HasLastStepRun(const Recording& ended) const {
+  return step == started_step || ended.dropped_events > drops_before_step ||
+         std::ranges::any_of(ended.threads, [&](const auto& thread) {
+           return HasWorkedSince(*thread, step_begin_ns);
+         });
 }
 
 Outcome Profiler::State::Announce(const Profiler& profiler) {
@@ -71,7 +110,7 @@ Outcome Profiler::Start() {
   }
   state.process = process;
   state.step_state = first;
-  state.first_step = state.step;
+  state.started_step = state.first_step = state.step;
   SwitchWindow(Records(first) ? std::optional(state.options.max_buffer_bytes) : std::nullopt);
   state.timer.Start();
   activities |= kTimingReads;
@@ -100,7 +139,9 @@ Outcome Profiler::Step(std::optional<uint64_t> num_samples) {
                 state.step - 1, ", the state Record and not RecordAndReturn")};
   }
   if (previous != kRecordAndReturn) return {};
+  EndWithRecording(state.step_span, ended);
   state.finished = std::move(ended);
+  const OnLeaving restart_timer([&] { state.timer.RestartStep(); });
   return state.Announce(*this);
 }
 
@@ -108,15 +149,16 @@ Outcome Profiler::Stop() {
   State& state = *state_;
   if (Outcome checked = state.CheckRunning(); !checked.ok()) return checked;
   activities &= ~kTimingReads;
-  state.timer.Stop();
-  // A loop's last Step() starts a step that never runs, and that would lower every mean.
   const SpanPlace last = std::exchange(state.step_span, {});
-  if (last.span != nullptr && !(state.step > state.first_step && RetractSpan(last)))
-    CloseSpan(last);
   Recording ended = SwitchWindow(std::nullopt);
   state.process = 0;
   profiled_process = 0;
   if (!Records(state.step_state)) return {};
+  EndWithRecording(last, ended);
+  if (!state.HasLastStepRun(ended)) {
+    if (state.step == state.first_step) return {};
+    if (last.span != nullptr) last.span->is_left_out = true;
+  }
   state.finished = std::move(ended);
   return state.Announce(*this);
 }
@@ -131,13 +173,12 @@ std::vector<std::chrono::nanoseconds> Profiler::Durations(std::string_view name)
   const bool wants_steps = name == "ProfileStep*";
   std::vector<const RecordedSpan*> spans;
   for (const auto& thread : recording.threads) {
-    thread->spans.ForEach([&](const RecordedSpan& span) {
+    thread->ForEachSpan([&](const RecordedSpan& span) {
       if (span.name() == name || (wants_steps && span.type == kStepType)) spans.push_back(&span);
     });
   }
-  if (!std::ranges::is_sorted(spans, {}, &RecordedSpan::begin_ns)) {
-    std::ranges::stable_sort(spans, {}, &RecordedSpan::begin_ns);
-  }
+  std::ranges::sort(
+      spans, {}, [](const RecordedSpan* span) { return std::pair(span->begin_ns, -span->end_ns); });
   std::vector<std::chrono::nanoseconds> durations;
   durations.reserve(spans.size());
   for (const RecordedSpan* span : spans) durations.emplace_back(recording.DurationNs(*span));

@@ -14,6 +14,7 @@ struct Profiler::State {
   Outcome CheckRunning() const;
   Outcome WhyNoRecording() const;
   void OpenStep();
+  bool HasLastStepRun(const internal::Recording& ended) const;
   Outcome Announce(const Profiler& profiler);
 
   ProfilerOptions options;
@@ -21,7 +22,10 @@ struct Profiler::State {
   bool is_announcing = false;
   int64_t step = 0;
   StepState step_state = StepState::kClosed;
-  int64_t first_step = 0;  // Of the recording that is under way.
+  int64_t started_step = 0;  // The one that Start() began.
+  int64_t first_step = 0;    // Of the recording that is under way.
+  int64_t step_begin_ns = 0;
+  uint64_t drops_before_step = 0;
   internal::SpanPlace step_span;
   internal::StepTimer timer;
   std::optional<internal::Recording> finished;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -33,9 +34,9 @@ enum class SpanType : uint8_t {
   kCommunication,
 };
 
-using ArgumentValue = std::variant<int64_t, double, std::string_view>;
-
 namespace internal {
+
+using ArgumentValue = std::variant<int64_t, uint64_t, double, std::string_view>;
 
 struct RecordedSpan;
 class ThreadBuffer;
@@ -103,14 +104,31 @@ class ScopedSpan {
   }
 
   // While it is open. Texts are copied.
-  void AddArgument(std::string_view name, const ArgumentValue& value) {
-    if (is_open_) KeepArgument(name, value);
+  void AddArgument(std::string_view name, std::string_view text) {
+    if (is_open_) KeepArgument(name, text);
+  }
+  void AddArgument(std::string_view name, const char* text) {
+    if (is_open_) KeepArgument(name, std::string_view(text != nullptr ? text : ""));
+  }
+  template <typename Number>
+  requires std::is_arithmetic_v<Number>
+  void AddArgument(std::string_view name, Number value) {
+    if (!is_open_) return;
+    if constexpr (std::is_same_v<Number, bool>) {
+      AddArgument(name, value ? "true" : "false");
+    } else if constexpr (std::is_floating_point_v<Number>) {
+      KeepArgument(name, static_cast<double>(value));
+    } else if constexpr (std::is_signed_v<Number>) {
+      KeepArgument(name, static_cast<int64_t>(value));
+    } else {
+      KeepArgument(name, static_cast<uint64_t>(value));
+    }
   }
 
  private:
   void Open(std::string_view name, SpanType type, bool copies_name);
   void Close();
-  void KeepArgument(std::string_view name, const ArgumentValue& value);
+  void KeepArgument(std::string_view name, const internal::ArgumentValue& value);
 
   internal::SpanPlace place_;
   int64_t read_start_ns_ = 0;
@@ -154,7 +172,7 @@ using Schedule =
 // Means over some steps. Each is 0 if nothing was measured.
 struct StepCosts {
   double reader_cost_s = 0;  // Of one kDataloader span.
-  double batch_cost_s = 0;   // From one Step() to the next.
+  double batch_cost_s = 0;   // From one Step() to the next, without on_trace_ready.
   double per_second = 0;
   bool counts_samples = true;  // It counts steps once any Step() had no number of samples.
 
@@ -218,7 +236,7 @@ class Profiler {
   Outcome Stop();
 
   int64_t step_number() const;
-  // Since the last call.
+  // Of the steps that Step() has ended since the last call.
   StepCosts StepInfo();
 
   // The rest is about the latest finished recording.

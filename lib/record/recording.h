@@ -58,21 +58,11 @@ class BlockList {
     return block.items.get() + std::exchange(block.size, block.size + count);
   }
 
-  void RemoveLast() {
-    --blocks_.back().size;
-    ++room_;
-  }
-
   template <typename Visit>
   void ForEach(Visit visit) const {
     for (const Block& block : blocks_) {
       for (const Item& item : std::span(block.items.get(), block.size)) visit(item);
     }
-  }
-
-  const Item* last() const {
-    const bool is_known = !blocks_.empty() && blocks_.back().size > 0;
-    return is_known ? blocks_.back().items.get() + blocks_.back().size - 1 : nullptr;
   }
 
  private:
@@ -119,6 +109,7 @@ struct RecordedSpan {
   uint32_t name_bytes;
   SpanType type;
   bool ended_elsewhere = false;  // On another thread.
+  bool is_left_out = false;      // A step that never ran.
 };
 
 struct RecordedArgument {
@@ -134,6 +125,13 @@ struct RecordedMemory {
 
 // Spans and memory events are in order of start.
 struct ThreadRecording {
+  template <typename Visit>
+  void ForEachSpan(Visit visit) const {
+    spans.ForEach([&](const RecordedSpan& span) {
+      if (!span.is_left_out) visit(span);
+    });
+  }
+
   int64_t id = 0;
   std::string name;
   BlockList<RecordedSpan> spans;
@@ -145,9 +143,10 @@ struct ThreadRecording {
 
 struct Recording {
   // A span that was still open is cut at the end.
-  int64_t DurationNs(const RecordedSpan& span) const {
-    return std::clamp(span.end_ns, span.begin_ns, end_ns) - span.begin_ns;
+  int64_t EndNs(const RecordedSpan& span) const {
+    return std::clamp(span.end_ns, span.begin_ns, end_ns);
   }
+  int64_t DurationNs(const RecordedSpan& span) const { return EndNs(span) - span.begin_ns; }
 
   int64_t begin_ns = 0;
   int64_t end_ns = 0;

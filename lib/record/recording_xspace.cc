@@ -1,12 +1,17 @@
 #include "record/recording_xspace.h"
 
+#include "analysis/framework_op.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "model/imported.h"
 #include "model/xspace_builder.h"
+#include "read/chrome/arg_stats.h"
+#include "record/span_nesting.h"
 
 namespace xprof_tools::record::internal {
 namespace {
+
+constexpr std::string_view kUnfinishedStat = "unfinished";
 
 // Paddle's words, in the order of SpanType.
 std::string_view TypeName(SpanType type) {
@@ -18,16 +23,46 @@ std::string_view TypeName(SpanType type) {
   return kNames[index < std::size(kNames) ? index : 0];
 }
 
+// The "name:type" by which XProf sums an operator. Empty if XProf takes its very name for one.
+std::string FrameworkOpOf(std::string_view name) {
+  const auto is_known = [](std::string_view text) {
+    return FrameworkOp::Parse(text).kind != FrameworkOp::kUnknown;
+  };
+  if (name.empty() || is_known(name)) return "";
+  std::string word(name);
+  std::ranges::replace(word, ':', '_');
+  const std::string typed = Cat(word, ":", word);
+  return is_known(typed) ? typed : Cat(word, ":");
+}
+
+chrome::JsonValue AsJson(const ArgumentValue& value, std::string& digits) {
+  if (const auto* text = std::get_if<std::string_view>(&value)) {
+    return {chrome::JsonValue::kString, *text};
+  }
+  if (const auto* whole = std::get_if<int64_t>(&value)) digits = Cat(*whole);
+  if (const auto* large = std::get_if<uint64_t>(&value)) digits = Cat(*large);
+  if (const auto* real = std::get_if<double>(&value)) {
+    digits = Shortest(*real);
+    if (digits.find_first_not_of("-0123456789") == std::string::npos) digits += ".0";
+  }
+  return {chrome::JsonValue::kBare, digits};
+}
+
 class ThreadEncoder {
  public:
-  ThreadEncoder(const Recording& recording, const ThreadRecording& thread, PlaneBuilder& plane)
-      : recording_(recording), thread_(thread), plane_(plane), line_(plane.Line(thread.id)) {}
+  ThreadEncoder(const Recording& recording, const ThreadRecording& thread, chrome::ArgStats& args)
+      : recording_(recording),
+        thread_(thread),
+        args_(args),
+        plane_(args.plane()),
+        line_(plane_.Line(thread.id)),
+        nesting_(recording, thread) {}
 
   void Encode() {
     line_.name = thread_.name;
     thread_.arguments.ForEach([&](const RecordedArgument& argument) { AddArgument(argument); });
     thread_.memory.ForEach([&](const RecordedMemory& memory) { memory_.push_back(&memory); });
-    thread_.spans.ForEach([&](const RecordedSpan& span) {
+    thread_.ForEachSpan([&](const RecordedSpan& span) {
       AddMemoryBefore(span.begin_ns);
       AddSpan(span);
     });
@@ -35,29 +70,37 @@ class ThreadEncoder {
   }
 
  private:
+  struct Type {
+    EventTypeId id{};
+    StatValues event_stats;
+  };
+
   StatNameId Name(StatKey key) { return plane_.StatName(NameOf(key)); }
   uint64_t OffsetPs(int64_t time_ns) const {
     return static_cast<uint64_t>(time_ns - recording_.begin_ns) * 1000;
   }
 
   void AddArgument(const RecordedArgument& argument) {
-    StatValues& stats = arguments_[argument.span];
-    const StatNameId name = plane_.StatName(argument.name);
-    if (const auto* integer = std::get_if<int64_t>(&argument.value)) stats.AddInt64(name, *integer);
-    if (const auto* real = std::get_if<double>(&argument.value)) stats.AddDouble(name, *real);
-    if (const auto* text = std::get_if<std::string_view>(&argument.value))
-      stats.AddText(name, *text);
+    // ArgStats escapes the names that steer analyses. These two are the recorder's own.
+    const bool is_ours = argument.name == kUnfinishedStat || argument.name == step_number_stat_;
+    const std::string name = Cat(is_ours ? "args." : "", argument.name);
+    std::string digits;
+    const chrome::JsonField field{name, AsJson(argument.value, digits)};
+    args_.Add({&field, 1}, arguments_[argument.span]);
   }
 
-  EventTypeId TypeOf(const RecordedSpan& span) {
+  const Type& TypeOf(const RecordedSpan& span) {
     const auto [entry, is_new] = types_[span.type].try_emplace(span.name());
     if (is_new) {
       StatValues stats;
       stats.AddText(plane_.StatName(imported::kSpanTypeStat), TypeName(span.type));
       if (span.type == SpanType::kOperator) {
         stats.AddText(plane_.StatName(imported::kOperatorStat), span.name());
+        if (const std::string op = FrameworkOpOf(span.name()); !op.empty()) {
+          args_.AddText(Name(StatKey::kFrameworkOp), op, entry->second.event_stats);
+        }
       }
-      entry->second = plane_.Type(span.name(), stats);
+      entry->second.id = plane_.Type(span.name(), stats);
     }
     return entry->second;
   }
@@ -65,20 +108,44 @@ class ThreadEncoder {
   void AddSpan(const RecordedSpan& span) {
     stats_.Clear();
     if (const StatValues* arguments = FindOrNull(arguments_, &span)) stats_ = *arguments;
+    const Type& type = TypeOf(span);
+    const bool is_async = nesting_.IsAsync(span);
     if (span.type == kStepType) {
-      const auto number = ParseNumber<int64_t>(span.name().substr(kStepPrefix.size()));
-      stats_.AddInt64(Name(StatKey::kRootLevel), 1);
-      stats_.AddInt64(Name(StatKey::kStepNumber), number.value_or(0));
-    } else if (span.ended_elsewhere) {
+      AddStepStats(span);
+    } else if (is_async) {
       stats_.AddInt64(Name(StatKey::kIsAsync), 1);
+    } else {
+      stats_.AddEncoded(type.event_stats.encoded());
+      LinkToStep(span.begin_ns, recording_.EndNs(span));
     }
-    if (span.end_ns == RecordedSpan::kUnfinished) stats_.AddInt64(plane_.StatName("unfinished"), 1);
-    line_.Add(TypeOf(span), OffsetPs(span.begin_ns),
+    if (span.end_ns == RecordedSpan::kUnfinished)
+      stats_.AddInt64(plane_.StatName(kUnfinishedStat), 1);
+    line_.Add(type.id, OffsetPs(span.begin_ns),
               static_cast<uint64_t>(recording_.DurationNs(span)) * 1000, stats_);
-    if (next_memory_ < memory_.size() && span.type != kStepType && !span.ended_elsewhere) {
+    if (next_memory_ < memory_.size() && span.type != kStepType && !is_async) {
       CloseUntil(span.begin_ns);
       open_.push_back(&span);
     }
+  }
+
+  void AddStepStats(const RecordedSpan& step) {
+    using enum StatKey;
+    step_number_ = ParseNumber<int64_t>(step.name().substr(kStepPrefix.size())).value_or(0);
+    stats_.AddInt64(Name(kRootLevel), 1).AddInt64(Name(kStepNumber), step_number_);
+    if (!nesting_.IsAsync(step)) return;
+    stats_.AddInt64(Name(kIsAsync), 1)
+        .AddInt64(Name(kProducerType), 0)
+        .AddUint64(Name(kProducerId), step_number_);
+    unlinked_begin_ns_ = step.begin_ns;
+    unlinked_end_ns_ = recording_.EndNs(step);
+  }
+
+  // An asynchronous step gets its events by links to the outermost of them.
+  void LinkToStep(int64_t begin_ns, int64_t end_ns) {
+    if (begin_ns < unlinked_begin_ns_ || end_ns > unlinked_end_ns_) return;
+    unlinked_begin_ns_ = end_ns;
+    stats_.AddInt64(Name(StatKey::kConsumerType), 0)
+        .AddUint64(Name(StatKey::kConsumerId), step_number_);
   }
 
   void CloseUntil(int64_t time_ns) {
@@ -98,8 +165,8 @@ class ThreadEncoder {
     const bool is_free = event.change_bytes < 0;
     const int64_t bytes = is_free ? WrappingSubtract(0, event.change_bytes) : event.change_bytes;
     stats_.Clear();
-    stats_.AddInternedText(Name(kAllocatorName), plane_.StatName(event.allocator))
-        .AddInt64(Name(kBytesAllocated), event.allocated_bytes)
+    args_.AddText(Name(kAllocatorName), event.allocator, stats_);
+    stats_.AddInt64(Name(kBytesAllocated), event.allocated_bytes)
         .AddInt64(Name(kBytesReserved), event.reserved_bytes)
         .AddInt64(Name(kRequestedBytes), bytes)
         .AddInt64(Name(kAllocationBytes), bytes)
@@ -107,17 +174,26 @@ class ThreadEncoder {
     if (event.free_bytes) stats_.AddInt64(Name(kBytesAvailable), *event.free_bytes);
     CloseUntil(memory.time_ns);
     if (!is_free && !open_.empty()) {
-      stats_.AddInternedText(Name(kFrameworkOp), plane_.StatName(open_.back()->name()));
+      // XProf counts an event as a call of its first tf_op, and gives memory to its last.
+      stats_.AddText(Name(kFrameworkOp), "");
+      args_.AddText(Name(kFrameworkOp), open_.back()->name(), stats_);
     }
+    LinkToStep(memory.time_ns, memory.time_ns);
     line_.Add(plane_.Type(is_free ? "MemoryDeallocation" : "MemoryAllocation"),
               OffsetPs(memory.time_ns), 0, stats_);
   }
 
   const Recording& recording_;
   const ThreadRecording& thread_;
+  chrome::ArgStats& args_;
   PlaneBuilder& plane_;
   LineBuilder& line_;
-  absl::flat_hash_map<SpanType, TextMap<EventTypeId>> types_;
+  const SpanNesting nesting_;
+  const std::string_view step_number_stat_ = NameOf(StatKey::kStepNumber);
+  int64_t step_number_ = 0;
+  int64_t unlinked_begin_ns_ = INT64_MAX;  // What is left of that step.
+  int64_t unlinked_end_ns_ = 0;
+  absl::flat_hash_map<SpanType, TextMap<Type>> types_;
   absl::flat_hash_map<const RecordedSpan*, StatValues> arguments_;
   std::vector<const RecordedMemory*> memory_;
   size_t next_memory_ = 0;
@@ -141,7 +217,8 @@ absl::StatusOr<std::shared_ptr<InputBytes>> EncodeRecording(const Recording& rec
 
   PlaneBuilder& host = space.Plane(kHostPlane);
   host.plane_stats.AddText(host.StatName(imported::kRecordedByStat), imported::kRecorder);
-  for (const auto& thread : recording.threads) ThreadEncoder(recording, *thread, host).Encode();
+  chrome::ArgStats args(host);
+  for (const auto& thread : recording.threads) ThreadEncoder(recording, *thread, args).Encode();
 
   PlaneBuilder& environment = space.Plane(imported::kEnvironmentPlane);
   const int64_t start_ns =

@@ -30,11 +30,14 @@ void EndRead(int64_t start_ns) {
 
 void StepTimer::Start() {
   *this = {};
-  is_running_ = true;
   open_read_start_ns = 0;
+  stepping_thread = std::this_thread::get_id();
+  RestartStep();
+}
+
+void StepTimer::RestartStep() {
   read_ns = 0;
   reads = 0;
-  stepping_thread = std::this_thread::get_id();
   step_start_ns_ = NowNs();
 }
 
@@ -42,24 +45,14 @@ void StepTimer::Step(std::optional<uint64_t> num_samples) {
   const int64_t now_ns = NowNs();
   sums_.step_ns += now_ns - std::exchange(step_start_ns_, now_ns);
   ++sums_.steps;
+  sums_.read_ns += read_ns.exchange(0);
+  sums_.reads += reads.exchange(0);
   sums_.samples += static_cast<double>(num_samples.value_or(0));
   counts_samples_ &= num_samples.has_value();
   stepping_thread = std::this_thread::get_id();
 }
 
-void StepTimer::Stop() {
-  TakeReads();
-  is_running_ = false;
-}
-
-void StepTimer::TakeReads() {
-  if (!is_running_) return;
-  sums_.read_ns += read_ns.exchange(0);
-  sums_.reads += reads.exchange(0);
-}
-
 StepCosts StepTimer::TakeCosts() {
-  TakeReads();
   const Sums sums = std::exchange(sums_, {});
   const auto ratio = [](double dividend, double divisor) {
     return divisor > 0 ? dividend / divisor : 0;

@@ -17,12 +17,11 @@ class StepTimer {
  public:
   void Start();
   void Step(std::optional<uint64_t> num_samples);
-  void Stop();
+  // Leaves out the time and the reads since Start() or Step().
+  void RestartStep();
   StepCosts TakeCosts();
 
  private:
-  void TakeReads();
-
   struct Sums {
     int64_t read_ns = 0;
     uint64_t reads = 0;
@@ -33,7 +32,6 @@ class StepTimer {
   Sums sums_;
   int64_t step_start_ns_ = 0;
   bool counts_samples_ = true;
-  bool is_running_ = false;
 };
 
 }  // namespace xprof_tools::record::internal

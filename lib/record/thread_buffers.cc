@@ -32,6 +32,8 @@ class alignas(64) ThreadBuffer {
 
 namespace {
 
+using std::chrono::system_clock;
+
 constexpr size_t kLongestNameBytes = size_t{1} << 20;
 
 // Reading it takes the lock of any buffer, and changing it takes all.
@@ -39,7 +41,7 @@ struct Window {
   uint64_t number = 0;
   bool is_open = false;
   int64_t begin_ns = 0;
-  std::chrono::system_clock::time_point begin_time;
+  system_clock::rep begin_ticks = 0;
 };
 constinit Window window;
 constinit ByteBudget budget;
@@ -80,13 +82,14 @@ class Registry {
 
   Recording Switch(std::optional<size_t> next_budget_bytes) {
     const std::lock_guard everything(*this);
-    Recording ended{window.begin_ns, NowNs(), window.begin_time, dropped_events.exchange(0)};
+    const system_clock::time_point begin_time{system_clock::duration(window.begin_ticks)};
+    Recording ended{window.begin_ns, NowNs(), begin_time, dropped_events.exchange(0)};
     for (ThreadBuffer& buffer : buffers_) {
       if (buffer.recording) ended.threads.push_back(std::move(buffer.recording));
       if (std::exchange(buffer.has_thread_ended, false)) spare_.push_back(&buffer);
     }
     window = {window.number + 1, next_budget_bytes.has_value(), ended.end_ns,
-              std::chrono::system_clock::now()};
+              system_clock::now().time_since_epoch().count()};
     budget.Reset(next_budget_bytes.value_or(0));
     window.is_open ? activities |= kRecording : activities &= ~kRecording;
     return ended;
@@ -219,15 +222,6 @@ void AddSpanArgument(const SpanPlace& place, std::string_view name, const Argume
   }
 }
 
-bool RetractSpan(const SpanPlace& place) {
-  const std::lock_guard guard(*place.buffer);
-  if (window.number != place.window) return false;
-  BlockList<RecordedSpan>& spans = place.buffer->recording->spans;
-  if (spans.last() != place.span) return false;
-  spans.RemoveLast();
-  return true;
-}
-
 void AddMemoryEvent(const MemoryChange& event) {
   if (is_in_recorder) return;
   const InRecorder inside;
@@ -241,6 +235,8 @@ void AddMemoryEvent(const MemoryChange& event) {
     new (room) RecordedMemory(memory);
   }
 }
+
+uint64_t DroppedEvents() { return dropped_events.load(std::memory_order_relaxed); }
 
 Recording SwitchWindow(std::optional<size_t> next_budget_bytes) {
   const InRecorder inside;

@@ -15,10 +15,11 @@ void OpenSpan(std::string_view name, SpanType type, bool copies_name, SpanPlace&
 // These do nothing once the span's window has ended.
 void CloseSpan(const SpanPlace& place);
 void AddSpanArgument(const SpanPlace& place, std::string_view name, const ArgumentValue& value);
-// Takes a span back, unless its thread started another since. Returns whether it did.
-bool RetractSpan(const SpanPlace& place);
 
 void AddMemoryEvent(const MemoryChange& event);
+
+// Of the window so far.
+uint64_t DroppedEvents();
 
 // Ends the window, if there is one. With `next_budget_bytes`, the next starts at that very moment.
 Recording SwitchWindow(std::optional<size_t> next_budget_bytes);

@@ -19,6 +19,7 @@ from xspace import message
 
 CAPTURE = Path(sys.argv[1]).read_bytes()
 SERVERS = dict(argument.split("=") for argument in sys.argv[2:])
+IDLE_THREAD = message((1, message((2, "/host:CPU"), (3, message((2, "main"))))))
 ALL_CALLED = threading.Barrier(len(SERVERS))
 
 
@@ -79,6 +80,16 @@ class Profiler:
 
     def sends_no_events(self):
         return message((7, 1), (8, message((4, "host"))))
+
+    def sends_no_planes(self):
+        return message((8, message((4, "host"))))
+
+    def sends_an_idle_thread(self):
+        return message((8, IDLE_THREAD))
+
+    def writes_an_idle_thread(self):
+        self.write(IDLE_THREAD)
+        return b""
 
     def sends_no_bytes(self):
         return message((8, b""))

@@ -10,6 +10,9 @@ add_executable(recorder_example ${CMAKE_CURRENT_BINARY_DIR}/example.cc)
 target_link_libraries(recorder_example PRIVATE xprof_tools_record)
 add_dependencies(recorder_example recorder_benchmark)
 
+add_executable(recorder_loops loops.cc)
+target_link_libraries(recorder_loops PRIVATE xprof_tools_record)
+
 # Only what threads run is compiled again for ThreadSanitizer, which cannot be combined with ASan.
 if(NOT XPROF_TOOLS_SANITIZE)
   set(sources profiler.cc schedule.cc spans.cc step_timer.cc thread_buffers.cc)

@@ -46,6 +46,7 @@ Texts Events(const Profiler& profiler) {
         Append(text, " ", plane.stat_metadata().at(stat.metadata_id()).name(), "=",
                stat.str_value());
         if (stat.value_case() == xplane::XStat::kInt64Value) Append(text, stat.int64_value());
+        if (stat.value_case() == xplane::XStat::kUint64Value) Append(text, stat.uint64_value());
         if (stat.value_case() == xplane::XStat::kDoubleValue) text += Shortest(stat.double_value());
         if (stat.ref_value() != 0) text += plane.stat_metadata().at(stat.ref_value()).name();
       }
@@ -80,6 +81,8 @@ TEST_CASE("Schedules record the steps that Paddle's do") {
                    20) == Texts{"3 4", "7 8"});
   CHECK(Recordings(StepCycle{.ready = 1, .record = 3}, 7) == Texts{"1 2 3", "5 6"});
   CHECK(Recordings(StepCycle{.record = 2, .repeat = 2}, 9) == Texts{"0 1", "2 3"});
+  CHECK(Recordings(StepCycle{.record = 2}, 4) == Texts{"0 1", "2 3"});
+  CHECK(Recordings(StepCycle{.closed = 1, .record = 2}, 4) == Texts{"1 2"});
   CHECK(Recordings(StepCycle{.closed = 5}, 4).empty());
   CHECK(Recordings(StepRange{3, 5}, 9) == Texts{"3 4"});
   CHECK(Recordings(StepRange{-2, 1}, 9) == Texts{"0"});
@@ -150,7 +153,7 @@ TEST_CASE("Spans keep their arguments, and allocations their span") {
         Texts{"ProfileStep#0 _r=1 step_num=0",
               "a name that is gone by the export count=-3 rate=0.5 shape=[8,\xEF\xBF\xBD]", "inner",
               Cat("MemoryAllocation allocator_name=pool bytes_allocated=100 bytes_reserved=20",
-                  sizes, " bytes_available=880 tf_op=a name that is gone by the export"),
+                  sizes, " bytes_available=880 tf_op= tf_op=a name that is gone by the export"),
               Cat("MemoryDeallocation allocator_name=pool bytes_allocated=60 bytes_reserved=0",
                   sizes)});
 }
@@ -170,18 +173,110 @@ TEST_CASE("Spans may straddle a recording's ends, and outlive their threads") {
 
   late.AddArgument("lost", 1);
   late.Stop();
-  CHECK(profiler.Durations("late") == cut);
   REQUIRE(profiler.Stop().ok());
-  CHECK(Events(profiler) == Texts{"ProfileStep#1 _r=1 step_num=1"});
+  CHECK(profiler.Durations("late") == cut);
 }
 
-TEST_CASE("The step after the last Step() counts if a span starts in it") {
+TEST_CASE("Arguments may be any number or text, and cannot steer analyses") {
   Profiler profiler;
   REQUIRE(profiler.Start().ok());
-  REQUIRE(profiler.Step().ok());
-  ScopedSpan("work").Stop();
+  ScopedSpan span("types");
+  span.AddArgument("size", Texts(2).size());
+  span.AddArgument("most", UINT64_MAX);
+  span.AddArgument("least", INT64_MIN);
+  span.AddArgument("byte", uint8_t{200});
+  span.AddArgument("zero", 0);
+  span.AddArgument("float", 0.25F);
+  span.AddArgument("long", 1.5L);
+  span.AddArgument("flag", true);
+  span.AddArgument("text", "07");
+  span.AddArgument("view", std::string_view("v"));
+  span.AddArgument("null", static_cast<const char*>(nullptr));
+  span.Start("names");
+  for (const char* name : {"_a", "_r", "group_id", "tf_op", "step_num", "unfinished"}) {
+    span.AddArgument(name, 1);
+  }
+  span.Stop();
   REQUIRE(profiler.Stop().ok());
-  CHECK(profiler.Durations("ProfileStep*").size() == 2);
+  const Texts events = Events(profiler);
+  CHECK(events.at(1) ==
+        "types size=2 most=18446744073709551615 least=-9223372036854775808 byte=200 zero=0 "
+        "float=0.25 long=1.5 flag=true text=07 view=v null=");
+  CHECK(events.at(2) ==
+        "names args._a=1 args._r=1 args.group_id=1 args.tf_op=1 args.step_num=1 args.unfinished=1");
+}
+
+// Whether the step after the last Step() is kept, within a recording and as one of its own.
+bool CountsAsStep(const std::function<void()>& last_step) {
+  const auto steps = [&](const Schedule& schedule) {
+    size_t count = 0;
+    Profiler profiler({.schedule = schedule, .on_trace_ready = [&](const Profiler& done) {
+                         ScopedSpan("export").Stop();
+                         count += done.Durations("ProfileStep*").size();
+                         return Outcome();
+                       }});
+    REQUIRE(profiler.Start().ok());
+    ScopedSpan("work").Stop();
+    REQUIRE(profiler.Step().ok());
+    last_step();
+    REQUIRE(profiler.Stop().ok());
+    CHECK(profiler.Durations("ProfileStep#1").size() == count - 1);
+    CHECK((count == 2 || profiler.Durations("work").size() == 1));
+    return count;
+  };
+  const size_t count = steps({});
+  CHECK(steps(StepCycle{.record = 1}) == count);
+  return count == 2;
+}
+
+TEST_CASE("The step after the last Step() counts if any thread works in it") {
+  const auto work = [] { ScopedSpan("more").Stop(); };
+  const auto allocate = [] { RecordMemory({"pool", 8, 1, 8}); };
+  const auto load = [&] {
+    const ScopedSpan next("next", SpanType::kDataloader);
+    work();
+    allocate();
+  };
+  CHECK(CountsAsStep(work));
+  CHECK(CountsAsStep(allocate));
+  CHECK(CountsAsStep([&] { std::thread(work).join(); }));
+  CHECK(CountsAsStep([&] { std::thread(allocate).join(); }));
+  CHECK(CountsAsStep([&] {
+    load();
+    work();
+  }));
+  CHECK(!CountsAsStep([] {}));
+  CHECK(!CountsAsStep(load));
+  CHECK(!CountsAsStep([&] { std::thread(load).join(); }));
+  CHECK(!CountsAsStep([] { RecordMemory({"pool", -8, 1, 0}); }));
+}
+
+TEST_CASE("A read counts once its step has ended") {
+  Profiler profiler({.timer_only = true});
+  REQUIRE(profiler.Start().ok());
+  REQUIRE(profiler.Step().ok());
+  ScopedSpan("finds no more data", SpanType::kDataloader).Stop();
+  REQUIRE(profiler.Stop().ok());
+  CHECK(profiler.StepInfo().reader_cost_s == 0);
+}
+
+TEST_CASE("The callback is no part of the next batch") {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point callback_end;
+  Profiler profiler({.schedule = StepRange{0, 1}, .on_trace_ready = [&](const Profiler&) {
+                       const ScopedSpan read("read", SpanType::kDataloader);
+                       std::this_thread::sleep_for(20ms);
+                       callback_end = Clock::now();
+                       return Outcome();
+                     }});
+  REQUIRE(profiler.Start().ok());
+  REQUIRE(profiler.Step().ok());
+  profiler.StepInfo();
+  REQUIRE(profiler.Step().ok());
+  const std::chrono::duration<double> since_callback = Clock::now() - callback_end;
+  const StepCosts costs = profiler.StepInfo();
+  CHECK(costs.batch_cost_s <= since_callback.count());
+  CHECK(costs.reader_cost_s == 0);
 }
 
 TEST_CASE("Full buffers drop events, and say how many") {

@@ -67,8 +67,9 @@ uint64_t Run(StepCycle cycle, size_t max_buffer_bytes, bool has_extras) {
     Require(profiler.StepInfo().reader_cost_s == 0, "other threads' loads are no reads");
   }
   starter.join();
+  ScopedSpan("outer").Stop();  // So that the last step counts.
   Require(profiler.Stop().ok(), "Stop()");
-  return spans - (profiler.step_number() + 1);
+  return spans - (profiler.step_number() + 1) - 1;
 }
 
 }  // namespace
