@@ -52,8 +52,10 @@ def main() -> int:
         passed_before = flags.cache_dir / key.hexdigest()
         if passed_before.exists():
             return True
-        # The commands are GCC's, and name warnings that Clang does not have.
+        # The commands are GCC's, and name warnings that Clang does not have. GCC's own library uses
+        # what it deprecates, which only Clang reports.
         command = ["clang-tidy", "-quiet", "--extra-arg=-Wno-unknown-warning-option"]
+        command.append("--extra-arg=-Wno-deprecated-declarations")
         run = subprocess.run([*command, "-p", build_dir, source], capture_output=True, text=True)
         if run.returncode == 0:
             passed_before.touch()

@@ -77,10 +77,10 @@ std::vector<Span> AllocatingSpans(const HostDetails& details, const MemoryLevels
   markers.reserve(details.steps.size());
   for (const StepRecord& step : details.steps) {
     // Numbers may repeat, as in each epoch. A step's marker is the last to start by its start.
-    auto marker = levels.step_markers.upper_bound({step.number, step.span.begin_ps});
-    const bool is_marked = !details.are_steps_inferred && marker != levels.step_markers.begin() &&
-                           (--marker)->first.first == step.number;
-    markers.push_back(is_marked ? marker->second : step.span);
+    const auto later = levels.step_markers.upper_bound({step.number, step.span.begin_ps});
+    const bool is_marked = !details.are_steps_inferred && later != levels.step_markers.begin() &&
+                           std::prev(later)->first.first == step.number;
+    markers.push_back(is_marked ? std::prev(later)->second : step.span);
   }
   // The host may still dispatch a step's work after its marker, until the next one starts.
   std::vector<Span> spans = markers;

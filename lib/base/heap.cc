@@ -36,7 +36,7 @@ void TuneHeap(int threads) {
   try {
     // The first worker thread inherits this one's heap.
     if (threads > 1) std::thread(AskForHugePages).join();
-  } catch (const std::system_error&) {
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
     // Then there will be no workers either.
   }
   mallopt(M_MMAP_THRESHOLD, kHugeBytes / 4);

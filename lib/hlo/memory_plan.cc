@@ -21,6 +21,7 @@ int64_t Bounded(int64_t bytes) { return std::clamp<int64_t>(bytes, 0, kMaxBytes)
 
 const Shape& Element(const Shape& shape, int64_t index) {
   const bool exists = index >= 0 && index < shape.tuple_shapes_size();
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): both are parts of `shape`.
   return exists ? shape.tuple_shapes(static_cast<int>(index)) : shape;
 }
 

@@ -179,6 +179,7 @@ int64_t ByteSize(const Shape& shape) {
 }
 
 const Shape& FirstElement(const Shape& shape) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): both are parts of `shape`.
   return IsTuple(shape) && !shape.tuple_shapes().empty() ? shape.tuple_shapes(0) : shape;
 }
 

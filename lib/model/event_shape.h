@@ -109,8 +109,8 @@ class ShapeTable {
   [[gnu::always_inline]] bool Matches(const Shape& shape, const char* event, size_t bytes) const {
     if (shape.bytes != bytes) return false;
     const Pattern* pattern = &patterns_[shape.first_pattern];
-    for (size_t at = 0; Matches(*pattern++, event + at);) {
-      if ((at += kPatternBytes) >= bytes) return true;
+    for (size_t at = 0; Matches(*pattern++, event + at); at += kPatternBytes) {
+      if (at + kPatternBytes >= bytes) return true;
     }
     return false;
   }

@@ -21,8 +21,8 @@ constexpr size_t kMostEventsPerLine = INT32_MAX;
 // its second field is never a varint.
 bool LooksLikeEvents(const char* at, const char* end) {
   for (int count = 0; count < 4; ++count) {
-    if (at >= end || *at++ != kLineEvent) return false;
-    const uint64_t size = wire::ReadSmallPaddedVarint(at);
+    if (at >= end || *at != kLineEvent) return false;
+    const uint64_t size = wire::ReadSmallPaddedVarint(++at);
     if (at >= end || size > static_cast<uint64_t>(end - at) || *at != kEventTypeId) return false;
     const char* second_field = at + 1;
     wire::ReadPaddedVarint(second_field);

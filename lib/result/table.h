@@ -91,8 +91,8 @@ class Table {
  public:
   Table() = default;
   explicit Table(std::vector<TableColumn> columns) : columns_(std::move(columns)) {}
-  Table(Table&&) = default;
-  Table& operator=(Table&&) = default;
+  Table(Table&&) noexcept = default;
+  Table& operator=(Table&&) noexcept = default;
 
   // Before any cell is added.
   void AddColumn(const TableColumn& column) { columns_.push_back(column); }

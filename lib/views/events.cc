@@ -199,12 +199,13 @@ absl::Status ListEvents(ViewInputs& inputs, const Selection& selection, EventSin
 absl::StatusOr<Result> EventsView(ViewInputs& inputs, const ViewRequest& request) {
   ASSIGN_OR_RETURN(TraceFilter filter, TraceFilter::Make(request.options));
   Selection selection{std::move(filter), request.options.lines, request.options.names};
-  RETURN_IF_ERROR(selection.filter.CheckPlanes(inputs, [&](const Plane& plane) {
-    for (const Line& line : plane.lines) {
-      if (line.timestamp_ns <= kLatestLineStartNs) continue;
-      selection.late_origin_ns = std::min(selection.late_origin_ns, line.timestamp_ns);
-    }
-  }));
+  RETURN_IF_ERROR(
+      selection.filter.CheckPlanes(inputs, [&](const Capture& /*capture*/, const Plane& plane) {
+        for (const Line& line : plane.lines) {
+          if (line.timestamp_ns <= kLatestLineStartNs) continue;
+          selection.late_origin_ns = std::min(selection.late_origin_ns, line.timestamp_ns);
+        }
+      }));
   if (selection.late_origin_ns != INT64_MAX) {
     inputs.diagnostics().Add(Severity::kNote, "late_clock",
                              Cat("start_ps counts from ", selection.late_origin_ns,

@@ -5,6 +5,7 @@
 #include "analysis/timeline/gpu_derived_lines.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "views/parts/shared_clock.h"
 #include "views/parts/trace_thinning.h"
 #include "views/view.h"
 
@@ -84,10 +85,11 @@ std::deque<absl::StatusOr<TracePlane>> LoadSome(const Timeline& timeline,
 
 class TraceRun {
  public:
-  TraceRun(ViewInputs& inputs, TraceFilter filter, uint64_t resolution, bool is_streaming_format,
-           TraceSink& sink)
+  TraceRun(ViewInputs& inputs, TraceFilter filter, SharedClock clock, uint64_t resolution,
+           bool is_streaming_format, TraceSink& sink)
       : inputs_(inputs),
         filter_(std::move(filter)),
+        clock_(clock),
         resolution_(resolution),
         is_streaming_format_(is_streaming_format),
         sink_(sink) {}
@@ -107,7 +109,8 @@ class TraceRun {
  private:
   absl::Status WriteHost(size_t host) {
     Workers& workers = inputs_.workers();
-    ASSIGN_OR_RETURN(const auto capture, inputs_.OpenHost(host));
+    ASSIGN_OR_RETURN(const auto opened, inputs_.OpenHost(host));
+    const std::shared_ptr<const Capture> capture = clock_.Aligned(opened);
     ASSIGN_OR_RETURN(Timeline timeline, BuildTimeline(*capture, TpuLinks::kAll, workers));
     ModuleLibrary modules;
     modules.Add(*capture);
@@ -157,6 +160,7 @@ class TraceRun {
 
   absl::Status Survey(Timeline& timeline, TraceThinning& thinning) {
     std::vector<size_t> type_counts;
+    type_counts.reserve(timeline.planes.size());
     for (const PlaneTimeline& plane : timeline.planes) type_counts.push_back(plane.type_count());
     RETURN_IF_ERROR(ForEachPlane(timeline, [&](uint32_t id, TracePlane plane) {
       TraceProcess process(id, std::move(plane), is_streaming_format_);
@@ -260,6 +264,7 @@ class TraceRun {
 
   ViewInputs& inputs_;
   TraceFilter filter_;
+  const SharedClock clock_;
   const uint64_t resolution_;
   const bool is_streaming_format_;
   TraceSink& sink_;
@@ -280,11 +285,14 @@ absl::StatusOr<Result> MakeTrace(ViewInputs& inputs, const ViewRequest& request,
         "a trace shows what was recorded. The tool steps lists inferred steps.");
   }
   ASSIGN_OR_RETURN(const TraceFilter filter, TraceFilter::Make(request.options));
-  RETURN_IF_ERROR(filter.CheckPlanes(inputs, [](const Plane& /*plane*/) {}));
+  SharedClock clock;
+  RETURN_IF_ERROR(filter.CheckPlanes(
+      inputs, [&](const Capture& capture, const Plane& /*plane*/) { clock.Add(capture); }));
   const uint64_t resolution = request.options.resolution;
-  return Trace{is_streaming_format, [=, &inputs](TraceSink& sink) {
-                 return TraceRun(inputs, filter, resolution, is_streaming_format, sink).Run();
-               }};
+  return Trace{
+      is_streaming_format, [=, &inputs](TraceSink& sink) {
+        return TraceRun(inputs, filter, clock, resolution, is_streaming_format, sink).Run();
+      }};
 }
 
 }  // namespace

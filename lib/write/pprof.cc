@@ -38,7 +38,7 @@ std::string Numbers(std::initializer_list<std::pair<uint32_t, uint64_t>> fields)
 }
 
 template <typename Iterator>
-std::string Packed(Iterator first, Iterator last) {
+std::string Packed(Iterator first, const Iterator& last) {
   std::string bytes;
   for (; first != last; ++first) wire::AppendVarint(bytes, *first);
   return bytes;

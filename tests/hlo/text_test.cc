@@ -6,6 +6,7 @@
 namespace xprof_tools::hlo {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const std::string kMatrix = Array("F32", {8, 16});
 
 // What follows the operands of an instruction that takes one matrix.

@@ -1,5 +1,6 @@
 """Narrowing a trace, and thinning a large one."""
 
+import chrome
 import pytest
 from answers import processes, slices, spans, strict_json
 from xspace import US, Plane, write
@@ -87,3 +88,11 @@ def test_thinning(convert, ticks, resolution, window_ms, count, first, total):
 
 def test_a_large_trace_has_no_cap(convert, ticks):
     assert convert("--tool=trace_viewer", ticks).stdout.count('"tick"') == TICKS
+
+
+@pytest.mark.parametrize(("later_us", "shown_us"), [(192, 192), (3600 * 10**6, 0)])
+def test_imported_ranks_of_one_run_share_a_clock(answer, tmp_path, later_us, shown_us):
+    for rank, start_us in enumerate((5000, 5000 + later_us)):
+        chrome.write(tmp_path / f"rank{rank}.trace.json", [chrome.span(f"r{rank}", start_us, 10)])
+    starts = {event["name"]: event["ts"] for event in slices(answer("trace_viewer", tmp_path))}
+    assert starts == {"r0": 0, "r1": shown_us}

@@ -180,6 +180,7 @@ void GatherByDevice(std::vector<ThreadOps> threads, const OpNumbers& ops, OpRuns
   for (const auto& [device, count] : counts) devices[device].reserve(count);
   for (ThreadOps& thread : threads) {
     std::vector<uint32_t> op_of_key;
+    op_of_key.reserve(thread.keys.size());
     for (const OpKey& key : thread.keys) op_of_key.push_back(ops.at({key.program_id, key.type}));
     for (size_t i = 0; i < thread.runs.size(); ++i) {
       devices[thread.devices[i]].emplace_back(thread.runs[i]).op = op_of_key[thread.runs[i].op];

@@ -19,6 +19,7 @@ bool IsNamed(std::string_view name, std::string_view wanted) {
 std::vector<Span> NamedSpans(const StepEvidence& evidence) {
   std::vector<Span> spans;
   std::vector<bool> matches;
+  matches.reserve(evidence.launches.names.size());
   for (const std::string_view name : evidence.launches.names) {
     matches.push_back(IsNamed(name, evidence.step_event));
   }
@@ -58,8 +59,7 @@ uint64_t UsualWaitPs(const Launches& launches, const std::vector<StepRecord>& st
     }
     waits_ps.push_back(MinusOrZero(steps[i].span.end_ps(), work_end_ps));
   }
-  std::ranges::sort(waits_ps);
-  return waits_ps.empty() ? 0 : waits_ps[(waits_ps.size() - 1) / 2];
+  return LowerMedian(std::move(waits_ps));
 }
 
 // The user's numbers, if each step starts within a marker of its own. Otherwise their places.

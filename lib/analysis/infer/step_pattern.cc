@@ -22,14 +22,6 @@ constexpr uint64_t kMostOpsOfEagerProgram = 3;
 
 using Launch = Launches::Launch;
 
-template <typename Value>
-Value Median(std::vector<Value> values) {
-  if (values.empty()) return {};
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 bool HasAny(std::string_view name, std::initializer_list<std::string_view> words) {
   const std::string lowercase = Lowercase(name.substr(0, 64));
   return std::ranges::any_of(words, [&](auto word) { return Contains(lowercase, word); });
@@ -67,7 +59,7 @@ class PatternFinder {
     anchors_ = FindAnchors();
     std::vector<std::pair<size_t, size_t>> lengths;
     for (size_t i = 0; i + 1 < anchors_.size(); ++i) lengths.emplace_back(Cycle(i).size(), i);
-    const auto typical = Median(lengths);
+    const auto typical = LowerMedian(lengths);
     typical_ = typical.second;
     const auto alike =
         std::ranges::count(lengths, typical.first, &std::pair<size_t, size_t>::first);
@@ -107,7 +99,7 @@ class PatternFinder {
       rhythm.anchors.push_back(place);
       last = runs;
     }
-    rhythm.main_runs = Median(distances);
+    rhythm.main_runs = LowerMedian(distances);
     const size_t regular = std::ranges::count(distances, rhythm.main_runs);
     const bool holds = rhythm.anchors.size() >= kFewestSteps &&
                        Ratio(regular, distances.size()) > kMost &&
@@ -211,7 +203,7 @@ class PatternFinder {
       std::vector<uint64_t> gaps_ps;
       gaps_ps.reserve(ends.size());
       for (const size_t end : ends) gaps_ps.push_back(GapBeforePs(end - lead));
-      const uint64_t gap_ps = Median(std::move(gaps_ps));
+      const uint64_t gap_ps = LowerMedian(std::move(gaps_ps));
       if (gap_ps > best.first) best = {gap_ps, lead};
     }
     return best.second;
@@ -255,7 +247,7 @@ class PatternFinder {
     steps.front().is_incomplete = before > lead || lacks_some(before, lead);
     last.is_incomplete = after > rest || lacks_some(after, rest);
     // No start ends the last step, so it is given the wait that the others end with.
-    if (!last.is_incomplete) last.span.duration_ps += Median(std::move(gaps_ps));
+    if (!last.is_incomplete) last.span.duration_ps += LowerMedian(std::move(gaps_ps));
     return steps;
   }
 

@@ -1,6 +1,7 @@
 // Finds steps in the order of what a device ran.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,14 @@ struct Launches {
   std::vector<Launch> all;  // In order of start.
   std::vector<std::string_view> names;
 };
+
+template <typename Value>
+Value LowerMedian(std::vector<Value> values) {
+  if (values.empty()) return {};
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
 
 // Steps from start to start, with nothing but their spans and whether they are cut. None if no
 // sequence repeats three times and holds a good part of the work.

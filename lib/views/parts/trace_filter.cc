@@ -40,15 +40,15 @@ absl::StatusOr<TraceFilter> TraceFilter::Make(const ToolOptions& options) {
   return filter;
 }
 
-absl::Status TraceFilter::CheckPlanes(ViewInputs& inputs,
-                                      absl::FunctionRef<void(const Plane&)> visit) const {
+absl::Status TraceFilter::CheckPlanes(
+    ViewInputs& inputs, absl::FunctionRef<void(const Capture&, const Plane&)> visit) const {
   std::set<std::string> plane_names;
   bool wants_any = false;
   for (size_t host = 0; host < inputs.host_count(); ++host) {
     ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
     for (const Plane& plane : capture->planes) {
       if (plane.lines.empty()) continue;
-      visit(plane);
+      visit(*capture, plane);
       plane_names.emplace(plane.name);
       wants_any |= WantsPlane(plane.name);
     }

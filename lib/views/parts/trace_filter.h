@@ -36,7 +36,8 @@ class TraceFilter {
 
   // A host that does not open, or a wrong choice of planes, must fail before any output. Shows
   // `visit` every plane that has lines, wanted or not.
-  absl::Status CheckPlanes(ViewInputs& inputs, absl::FunctionRef<void(const Plane&)> visit) const;
+  absl::Status CheckPlanes(ViewInputs& inputs,
+                           absl::FunctionRef<void(const Capture&, const Plane&)> visit) const;
 
   bool WantsPlane(std::string_view name) const { return HasAnyPart(name, planes_); }
   bool IsInWindow(Span span) const { return window_.Overlaps(span); }

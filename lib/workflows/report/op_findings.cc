@@ -61,6 +61,10 @@ void AddOfOps(Report& report, const OpGroup& ops, Finding finding) {
     for (const OpFigures& op : report.ops) compute_share += op.is_compute ? op.share : 0;
     const double ms = Ratio(ops.share, compute_share) * report.mean.compute_ms;
     finding.ms_per_step = ms;
+    const OpFigures& longest = *ops.longest;
+    if (longest.ms_per_step.value_or(0) * ops.share > (1 + kSmallShare) * ms * longest.share) {
+      finding.evidence += " Ops overlap, so less of the step is at stake than they take.";
+    }
     finding.share = Ratio(ms, report.mean.step_ms);
     if (!report.findings.empty() && *finding.share < kSmallShare) return;
   }
