@@ -36,6 +36,51 @@ class FieldMutator {
            std::string(field->field_end(), message.data() + message.size());
   }
 
+  // Replaces a word or number of JSON with another, or repeats or drops a stretch of objects.
+  std::string MutateJson(std::string text) {
+    static constexpr std::string_view kValues[] = {"0",
+                                                   "-1",
+                                                   "1",
+                                                   "0.001",
+                                                   "1e308",
+                                                   "1e18",
+                                                   "9223372036854775807",
+                                                   "-9223372036854775808",
+                                                   "18446744073709551615",
+                                                   "null",
+                                                   "[]",
+                                                   "{}",
+                                                   "X",
+                                                   "B",
+                                                   "E",
+                                                   "b",
+                                                   "e",
+                                                   "s",
+                                                   "f",
+                                                   "C",
+                                                   "i",
+                                                   "M"};
+    const auto word_at = [&](size_t spot) {
+      constexpr std::string_view kSyntax = "{}[],:\"";
+      const size_t begin = std::min(text.find_first_not_of(" \n{}[],:\"", spot), text.size());
+      const size_t whole_begin = begin == 0 ? 0 : text.find_last_of(kSyntax, begin - 1) + 1;
+      return std::pair(whole_begin,
+                       std::min(text.find_first_of(kSyntax, begin), text.size()) - whole_begin);
+    };
+    if (OneIn(4)) {
+      const size_t begin = text.find("},", Below(text.size()));
+      const size_t end = text.find("},", begin + 1 + Below(400));
+      if (end == std::string::npos || begin == std::string::npos) return text;
+      return OneIn(2) ? text.erase(begin, end - begin)
+                      : text.insert(end, text.substr(begin, end - begin));
+    }
+    const auto [other, other_size] = word_at(Below(text.size()));
+    const std::string value(OneIn(2) ? kValues[Below(std::size(kValues))]
+                                     : std::string_view(text).substr(other, other_size));
+    const auto [begin, size] = word_at(Below(text.size()));
+    return text.replace(begin, size, value);
+  }
+
   bool OneIn(uint64_t count) { return Below(count) == 0; }
 
  private:
@@ -105,10 +150,11 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t mos
   if (mutator.OneIn(16)) return LLVMFuzzerMutate(data, size, most_bytes);
   std::string input(reinterpret_cast<char*>(data), size);
   // A run costs far more than a mutation, so each gets several.
+  const auto is_json = [&] { return input.starts_with('{') || input.starts_with('['); };
   do {
-    input = mutator.Mutate(input);
+    input = is_json() ? mutator.MutateJson(input) : mutator.Mutate(input);
   } while (!mutator.OneIn(3));
-  if (mutator.OneIn(8))
+  if (!is_json() && mutator.OneIn(8))
     xprof_tools::wire::AppendNumberField(input, xprof_tools::fuzz::kChoices, seed);
   return input.copy(reinterpret_cast<char*>(data), most_bytes);
 }
