@@ -6,6 +6,7 @@
 #include "analysis/paddle/span_meaning.h"
 #include "analysis/timeline/line_names.h"
 #include "base/hash_map.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "model/events.h"
 #include "model/imported.h"
@@ -250,13 +251,11 @@ class TreeBuilder {
 }  // namespace
 
 std::span<const DeviceRun> SpanTree::RunsOf(uint32_t node) const {
-  const auto found = std::ranges::equal_range(device_runs, node, {}, &DeviceRun::owner);
-  return {found.begin(), found.end()};
+  return EqualRange(device_runs, node, &DeviceRun::owner);
 }
 
 std::span<const LeafEvent> SpanTree::MemoryEventsOf(uint32_t node) const {
-  const auto found = std::ranges::equal_range(memory_events, node, {}, &LeafEvent::owner);
-  return {found.begin(), found.end()};
+  return EqualRange(memory_events, node, &LeafEvent::owner);
 }
 
 absl::StatusOr<SpanTree> BuildSpanTree(const Capture& capture, Workers& workers) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/arithmetic.h"
+#include "base/sorted.h"
 #include "read/paddle/self_times.h"
 
 namespace xprof_tools::paddle {
@@ -175,7 +176,7 @@ void MoveIntoOwners(const std::vector<uint32_t>& owners, Thread& thread) {
   std::ranges::stable_sort(times, {}, &SelfTime::span);
   for (size_t i = 0; i < owners.size(); ++i) {
     uint64_t& time_ns = thread.memory_events[i].time_ns;
-    const auto owned = std::ranges::equal_range(times, owners[i], {}, &SelfTime::span);
+    const auto owned = EqualRange(times, owners[i], &SelfTime::span);
     if (owned.empty()) continue;
     auto nearest = std::ranges::lower_bound(owned, time_ns, {}, &SelfTime::last_ns);
     if (nearest == owned.end() ||
