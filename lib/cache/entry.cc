@@ -121,7 +121,7 @@ void MapInferred(Io& io, Stats& stats, cache::Run& run) {
   const auto whole = [&](auto&... values) { (io(values, integers), ...); };
   for (auto* table : {&stats.device_ops, &stats.host_ops}) {
     for (auto& op : table->ops) {
-      whole(op.occurrences_in_steps, op.self_time_in_steps_ps, op.is_cost_unknown);
+      whole(op.occurrences_in_steps, op.self_time_in_steps_ps, op.is_cost_unknown, op.is_input);
     }
   }
   io.List(stats.host_details, integers, [&](auto& host) {

@@ -4,6 +4,7 @@ import gzip
 import random
 import subprocess
 
+import chrome
 import cmarkgfm
 import pytest
 from answers import strict_json
@@ -212,3 +213,17 @@ def test_damaged_copies_give_a_report_or_an_error(tpu):
         damaged = mutate(whole, random.Random(seed))
         statuses.add(subprocess.run(command, input=damaged, capture_output=True).returncode)
     assert statuses == {0, 3}
+
+
+def test_a_loaders_time_takes_nothing_from_the_costliest_ops_stake(report, tmp_path):
+    """Each step loads for 400 us and works for 600."""
+    events = []
+    for step in range(3):
+        events += [
+            chrome.span(f"ProfilerStep#{step}", 1000 * step, 1000),
+            chrome.span("load_batch", 1000 * step, 400),
+            chrome.span("work", 1000 * step + 400, 600),
+        ]
+    text = report(chrome.write(tmp_path / "a.trace.json", events)).stdout
+    assert "work is the costliest op (600 us a step, 60.0%)" in text
+    assert "overlap" not in text

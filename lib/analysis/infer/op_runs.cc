@@ -197,6 +197,7 @@ OpTable SumRuns(const OpRuns& runs, const HostEvents& host, HostDetails& details
     OpMetrics& op = table.ops.emplace_back(runs.ops[i]);
     static_cast<OpTotals&>(op) = totals[i];
     op.core_count = core_counts[i];
+    op.is_input = runs.uses[i].kind == OpUse::kInput;
     table.op_time_ps += op.self_time_ps;
     if (runs.uses[i].kind == OpUse::kCollective) {
       collectives.Add(op, op.time_ps, op.time_ps - hidden_ps[i]);

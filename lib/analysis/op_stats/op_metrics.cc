@@ -81,6 +81,7 @@ void OpMerger::AddOps(const std::vector<OpMetrics>& ops, std::vector<OpMetrics>&
     merged.Add(op);
     merged.is_eager |= op.is_eager;
     merged.is_cost_unknown |= op.is_cost_unknown;
+    merged.is_input |= op.is_input;
     merged.core_count += op.core_count;
 
     if (op.offloaded.empty()) continue;

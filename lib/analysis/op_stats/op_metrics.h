@@ -70,6 +70,7 @@ struct OpMetrics : OpTotals {
   CoreType core_type = CoreType::kUnknown;
   bool is_eager = false;
   bool is_cost_unknown = false;      // Only inferred op stats tell this from a cost of 0.
+  bool is_input = false;             // It loads or copies input, as only inferred op stats tell.
   uint64_t core_count = 0;           // On how many cores it ran.
   std::vector<OpMetrics> offloaded;  // What it ran on a SparseCore, the first time on each core.
 

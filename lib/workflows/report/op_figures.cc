@@ -49,8 +49,7 @@ uint64_t MainMemoryBytes(const OpCost& cost) {
 }
 
 bool IsCompute(const OpMetrics& op) {
-  return CollectiveKind(op).empty() && !IsOffDuty(PartOfCategory(op.category)) &&
-         !op.category.starts_with("IteratorGetNext") && op.category != "MemcpyHToD";
+  return CollectiveKind(op).empty() && !IsOffDuty(PartOfCategory(op.category)) && !op.is_input;
 }
 
 void PlaceOnRoofline(const Device& device, OpFigures& figures) {
