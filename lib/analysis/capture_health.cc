@@ -4,6 +4,7 @@
 
 #include "analysis/timeline/event_role.h"
 #include "base/text.h"
+#include "model/imported_marks.h"
 
 namespace xprof_tools {
 namespace {
@@ -67,7 +68,17 @@ std::vector<Diagnostic> CheckCapture(const Capture& capture) {
   }
   const Plane* host = capture.FindPlane(kHostPlane);
   const std::string_view device = host != nullptr ? LaunchedDevice(*host) : "";
-  if (!device.empty() && !HasDeviceEvents(capture)) {
+  const std::string_view xla_devices = host != nullptr ? imported::XlaDevices(*host) : "";
+  if (xla_devices == "GPU") {
+    found.Add(Severity::kNote, "xla_json",
+              "XLA's JSON trace has no HLO, so its ops are kernels. The *.xplane.pb that was "
+              "written with it tells more.");
+  }
+  if (xla_devices == "TPU") {
+    found.Add(Severity::kDamage, "xla_json_of_tpu",
+              "XLA's JSON trace of a TPU gives no steps and no ops. Use the *.xplane.pb that was "
+              "written with it.");
+  } else if (!device.empty() && !HasDeviceEvents(capture)) {
     found.Add(Severity::kDamage, "device_data_missing",
               Cat("device data is missing: the host launched work on a ", device,
                   ", but no device recorded any. Check that the device tracer is on, and that "

@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "read/capture_names.h"
+#include "read/paddle/twin_exports.h"
 #include "read/session_folders.h"
 
 namespace xprof_tools {
@@ -39,6 +40,15 @@ void DropSuperseded(std::vector<HostFile>& hosts, Diagnostics& diagnostics) {
                       Cat(path, " is left out, since its host also has a *", suffixes.first));
       return true;
     });
+  }
+  const std::vector<paddle::TwinExports> twins = paddle::FindTwinExports(hosts);
+  for (const paddle::TwinExports& twin : twins) {
+    diagnostics.Add(Severity::kNote, "file_superseded",
+                    Cat(hosts[twin.json].shown_path(), " is left out, since ",
+                        hosts[twin.protobuf].shown_path(), " holds the same run"));
+  }
+  for (auto twin = twins.rbegin(); twin != twins.rend(); ++twin) {
+    hosts.erase(hosts.begin() + static_cast<ptrdiff_t>(twin->json));
   }
   // JAX writes its trace once more under this name.
   if (hosts.size() == 1) return;
@@ -100,8 +110,39 @@ void MarkSharedStems(std::vector<HostFile>& hosts, Diagnostics& diagnostics) {
   }
 }
 
+// PyTorch's and Paddle's handlers name each cycle's file by its worker and the time. Empty for
+// other names.
+std::string WorkerOf(const HostFile& host) {
+  constexpr size_t kLeastTimeDigits = 10;
+  const std::string stem = StemOf(host);
+  const bool is_of_pytorch = HasPlainSuffix(host.shown_path(), ".pt.trace.json");
+  if (!is_of_pytorch && !Contains(host.shown_path(), ".paddle_trace.")) return {};
+  const std::string_view mark = is_of_pytorch ? "." : "_time_";
+  const size_t place = stem.rfind(mark);
+  const bool has_time =
+      place != std::string::npos && stem.size() - place - mark.size() >= kLeastTimeDigits &&
+      stem.find_first_not_of("0123456789_", place + mark.size()) == std::string::npos;
+  return has_time ? stem.substr(0, place) : "";
+}
+
+void WarnOfCycles(const std::vector<HostFile>& hosts, Diagnostics& diagnostics) {
+  std::map<std::pair<std::string, std::string>, size_t> counts;  // By folder and worker.
+  for (const HostFile& host : hosts) {
+    if (const std::string worker = WorkerOf(host); !worker.empty()) {
+      ++counts[{fs::path(host.shown_path()).parent_path(), worker}];
+    }
+  }
+  for (const auto& [place, count] : counts) {
+    if (count == 1) continue;
+    diagnostics.Add(Severity::kWarning, "worker_repeated",
+                    Cat(count, " files of the worker ", place.second, " count as ", count,
+                        " hosts. If they are cycles of one process, give one file or use --host."));
+  }
+}
+
 // The first host with a stem has that as its name. Later ones take a name that is no host's stem.
 std::vector<HostFile> Named(std::vector<HostFile> hosts, Diagnostics& diagnostics) {
+  WarnOfCycles(hosts, diagnostics);
   std::set<std::string> taken;
   for (HostFile& host : hosts) {
     if (std::string stem = StemOf(host); taken.insert(stem).second) host.name = std::move(stem);
@@ -154,7 +195,14 @@ absl::StatusOr<std::vector<HostFile>> FindSession(const std::vector<std::string>
     if (path != "-" && stat(path.c_str(), &status) != 0) return SystemError(path, "open", errno);
     hosts.push_back({.path = path});
   }
-  if (paths.size() > 1) DropRepeats(hosts, diagnostics);
+  if (paths.size() > 1) {
+    DropRepeats(hosts, diagnostics);
+    for (const paddle::TwinExports& twin : paddle::FindTwinExports(hosts)) {
+      diagnostics.Add(Severity::kWarning, "run_repeated",
+                      Cat(hosts[twin.json].shown_path(), " and ", hosts[twin.protobuf].shown_path(),
+                          " hold the same run, which counts twice. Give only the second."));
+    }
+  }
   return Named(std::move(hosts), diagnostics);
 }
 

@@ -57,13 +57,11 @@ class ThreadSums {
     }
     uint32_t caller = kNoCaller;
     if (!open_.empty()) {
-      // Callees may overlap each other, but each ends later than the one before.
       OpenCall& outer = open_.back();
-      outer.self_ps -= call.span.end_ps() - std::max(call.span.begin_ps, outer.callees_end_ps);
-      outer.callees_end_ps = call.span.end_ps();
+      outer.self.Subtract(call.span);
       if (is_tree_) caller = outer.node;
     }
-    open_.push_back({call, Count(caller, action, call.span), call.span.duration_ps});
+    open_.push_back({call, Count(caller, action, call.span), SelfTime(call.span)});
   }
 
   void Finish() {
@@ -77,8 +75,7 @@ class ThreadSums {
   struct OpenCall {
     HostCall call;
     uint32_t node;
-    uint64_t self_ps;
-    uint64_t callees_end_ps = 0;
+    SelfTime self;
   };
 
   uint32_t Count(uint32_t caller, uint32_t action, Span span) {
@@ -100,7 +97,7 @@ class ThreadSums {
   void Close() {
     const uint64_t device_ps = open_.back().call.device_ps;
     Node& node = nodes[open_.back().node];
-    node.self_ps += open_.back().self_ps;
+    node.self_ps += open_.back().self.ps();
     node.device_ps += device_ps;
     open_.pop_back();
     if (!open_.empty()) open_.back().call.device_ps += device_ps;

@@ -5,7 +5,7 @@
 
 #include "analysis/timeline/event_role.h"
 #include "analysis/timeline/line_names.h"
-#include "model/imported.h"
+#include "model/imported_marks.h"
 
 namespace xprof_tools {
 namespace {
@@ -43,12 +43,18 @@ HostCalls::HostCalls(const Capture& capture, const Plane& host, Workers& workers
     const std::string_view kind = imported::TextOfType(host, type, imported::kSpanTypeStat);
     const EventRole role = RoleOfName(type.name);
     types_.push_back({role == EventRole::kAllocation || role == EventRole::kDeallocation,
-                      !kind.empty(), kind != "python_function"});
+                      imported::IsOfSpans(host, type), kind != "python_function",
+                      !imported::TextOfType(host, type, imported::kOperatorStat).empty()});
   }
 }
 
 absl::Status HostCalls::ReadDevices() {
-  std::vector<std::pair<uint64_t, uint64_t>> runs;
+  struct Run {
+    WorkById* works;
+    uint64_t id;
+    uint64_t time_ps;
+  };
+  std::vector<Run> runs;
   for (const Plane* gpu : capture_.PlanesWithPrefix(kGpuPlanePrefix)) {
     std::vector<bool> is_work;
     is_work.reserve(gpu->types.size());
@@ -56,46 +62,64 @@ absl::Status HostCalls::ReadDevices() {
     const auto gather = [&](const EventColumns& events) {
       for (size_t row = 0; row < events.size(); ++row) {
         if (!events.Has(row, kHasCorrelation) || !is_work[events.type[row]]) continue;
-        runs.emplace_back(CorrelationId(*gpu, events.event(row)),
-                          NotNegativePs(events.duration_ps[row]));
+        const char* event = events.event(row);
+        const auto op =
+            is_of_pytorch_ ? imported::FindNamed(*gpu, gpu->Stats(event), imported::kOperatorIdStat)
+                           : std::nullopt;
+        runs.push_back({op ? &work_by_operator_ : &work_by_correlation_,
+                        op ? op->integer() : CorrelationId(*gpu, event),
+                        NotNegativePs(events.duration_ps[row])});
       }
     };
     for (const Line& stream : gpu->lines) {
       if (!IsRecordedActivity(stream)) continue;
       RETURN_IF_ERROR(VisitEvents(
           capture_, *gpu, stream, workers_, [&] { runs.clear(); }, gather));
-      for (const auto& [id, time_ps] : runs) work_by_correlation_[id].time_ps += time_ps;
+      for (const Run& run : runs) (*run.works)[run.id].time_ps += run.time_ps;
     }
   }
   return absl::OkStatus();
 }
 
-uint64_t HostCalls::ClaimDevicePs(const char* event) {
-  DeviceWork* work = FindOrNull(work_by_correlation_, CorrelationId(host_, event));
+uint64_t HostCalls::Claim(WorkById& works, uint64_t id, const char* event) {
+  DeviceWork* work = FindOrNull(works, id);
   if (work == nullptr) return 0;
   if (work->launch == nullptr) work->launch = event;
   return work->launch == event ? work->time_ps : 0;
 }
 
+uint64_t HostCalls::ClaimDevicePs(const EventColumns& events, size_t row) {
+  if (events.Has(row, kHasCorrelation)) {
+    return Claim(work_by_correlation_, CorrelationId(host_, events.event(row)), events.event(row));
+  }
+  if (work_by_operator_.empty() || !types_[events.type[row]].is_operator) return 0;
+  for (const std::string_view name : {"External id", "external id"}) {
+    const auto id = imported::FindNamed(host_, host_.Stats(events.event(row)), name);
+    if (id) return Claim(work_by_operator_, id->integer(), events.event(row));
+  }
+  return 0;
+}
+
 double HostCalls::UnlinkedDevicePs() const {
   uint64_t time_ps = 0;
-  for (const auto& [id, work] : work_by_correlation_) {
-    if (work.launch == nullptr) time_ps += work.time_ps;
+  for (const WorkById* works : {&work_by_correlation_, &work_by_operator_}) {
+    for (const auto& [id, work] : *works) {
+      if (work.launch == nullptr) time_ps += work.time_ps;
+    }
   }
   return static_cast<double>(time_ps);
 }
 
 template <typename Consume>
 void HostCalls::ForEachCall(const EventColumns& events, Consume consume) {
-  const bool has_devices = !work_by_correlation_.empty();
+  const bool has_devices = !work_by_correlation_.empty() || !work_by_operator_.empty();
   for (size_t row = 0; row < events.size(); ++row) {
     const uint32_t type = events.type[row];
     if (types_[type].is_bookkeeping) continue;
     const uint64_t begin_ps = events.begin_ps[row] + clock_shift_ps_;
     const uint64_t duration_ps = std::min(NotNegativePs(events.duration_ps[row]), ~begin_ps);
-    const bool launches = has_devices && events.Has(row, kHasCorrelation);
     const HostCall call{{begin_ps, duration_ps},
-                        launches ? ClaimDevicePs(events.event(row)) : 0,
+                        has_devices ? ClaimDevicePs(events, row) : 0,
                         type,
                         events.Has(row, kHasAsync),
                         duration_ps == 0 && !types_[type].is_surely_span};

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 
+#include "analysis/nesting.h"
 #include "base/hash_map.h"
 #include "model/events.h"
 
@@ -19,10 +20,7 @@ struct HostCall {
   bool is_async = false;
   bool is_instant = false;  // No call: it only passes its device time to the span around it.
 
-  // PyTorch's rule, by which what starts at the very end lies outside.
-  bool Holds(const HostCall& later) const {
-    return later.span.begin_ps < span.end_ps() && later.span.end_ps() <= span.end_ps();
-  }
+  bool Holds(const HostCall& later) const { return HoldsLater(span, later.span); }
 };
 
 class HostCalls {
@@ -45,6 +43,7 @@ class HostCalls {
     bool is_bookkeeping = false;
     bool is_surely_span = false;  // Even where a coarse clock gave it no length.
     bool joins_lone_child = false;
+    bool is_operator = false;
   };
   struct DeviceWork {
     uint64_t time_ps = 0;
@@ -53,7 +52,9 @@ class HostCalls {
 
   template <typename Consume>
   void ForEachCall(const EventColumns& events, Consume consume);
-  uint64_t ClaimDevicePs(const char* event);
+  using WorkById = absl::flat_hash_map<uint64_t, DeviceWork>;
+  static uint64_t Claim(WorkById& works, uint64_t id, const char* event);
+  uint64_t ClaimDevicePs(const EventColumns& events, size_t row);
   void JoinLoneChildren(std::vector<HostCall>& calls) const;
 
   const Capture& capture_;
@@ -62,7 +63,8 @@ class HostCalls {
   const bool is_of_pytorch_;
   uint64_t clock_shift_ps_ = 0;
   std::vector<TypeTraits> types_;
-  absl::flat_hash_map<uint64_t, DeviceWork> work_by_correlation_;
+  WorkById work_by_correlation_;
+  WorkById work_by_operator_;  // By external id, where the operator is not around the launch.
 };
 
 // Not a line that XProf derived, or one of counters.

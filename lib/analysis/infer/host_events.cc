@@ -7,10 +7,10 @@
 
 #include "absl/strings/ascii.h"
 
+#include "analysis/nesting.h"
 #include "analysis/timeline/line_names.h"
-#include "base/arithmetic.h"
 #include "base/text.h"
-#include "model/imported.h"
+#include "model/imported_marks.h"
 
 namespace xprof_tools {
 namespace {
@@ -71,7 +71,11 @@ std::optional<StepMarker> ReadMarker(const PlaneTimeline& host, const Track& tra
     number = stat->is_integer() ? static_cast<int64_t>(stat->integer()) : number;
   }
   if (name.empty() && !number) return std::nullopt;
-  return StepMarker{track.events.span(row), number.value_or(track.groups[row]), track.groups[row]};
+  StepMarker marker{track.events.span(row), number.value_or(track.groups[row]), track.groups[row]};
+  marker.is_unfinished =
+      imported::FindNamed(*host.plane, host.Stats(track, row), imported::kUnfinishedStat)
+          .has_value();
+  return marker;
 }
 
 struct ThreadEvents {
@@ -90,24 +94,25 @@ std::vector<Span> Outermost(std::vector<Span> spans) {
   return outermost;
 }
 
-// Calls visit(row, self_ps) for each event that takes time.
+// Calls visit(row, self_ps) for each event but instants. `is_span` is by type.
 template <typename Visit>
-void VisitSelfTimes(const EventColumns& events, Visit visit) {
+void VisitSelfTimes(const EventColumns& events, const std::vector<bool>& is_span, Visit visit) {
   struct Open {
     size_t row;
-    uint64_t self_ps;
+    SelfTime self;
   };
   std::vector<Open> open;
   const auto close = [&] {
-    visit(open.back().row, open.back().self_ps);
+    visit(open.back().row, open.back().self.ps());
     open.pop_back();
   };
   for (size_t row = 0; row < events.size(); ++row) {
     const Span span = events.span(row);
-    if (span.duration_ps == 0 || events.Has(row, kHasAsync)) continue;
-    while (!open.empty() && !events.span(open.back().row).Includes(span)) close();
-    if (!open.empty()) open.back().self_ps = MinusOrZero(open.back().self_ps, span.duration_ps);
-    open.push_back({row, span.duration_ps});
+    if ((span.duration_ps == 0 && !is_span[events.type[row]]) || events.Has(row, kHasAsync))
+      continue;
+    while (!open.empty() && !HoldsLater(events.span(open.back().row), span)) close();
+    if (!open.empty()) open.back().self.Subtract(span);
+    open.push_back({row, SelfTime(span)});
   }
   while (!open.empty()) close();
 }
@@ -174,11 +179,15 @@ std::vector<HostSpanSums> SumHostSpans(const PlaneTimeline& host, const HostEven
     uint64_t time_ps = 0;
     uint64_t self_time_ps = 0;
   };
+  std::vector<bool> is_span(host.type_count());
+  for (size_t type = 0; type < host.plane->types.size(); ++type) {
+    is_span[type] = imported::IsOfSpans(*host.plane, host.plane->types[type]);
+  }
   std::vector<absl::flat_hash_map<uint32_t, Sums>> threads(host.tracks.size());
   workers.ForEach(threads.size(), [&](size_t i) {
     if (IsDerivedLine(host.tracks[i].line.id)) return;
     const EventColumns& columns = host.tracks[i].events;
-    VisitSelfTimes(columns, [&](size_t row, uint64_t self_ps) {
+    VisitSelfTimes(columns, is_span, [&](size_t row, uint64_t self_ps) {
       const uint32_t type = columns.type[row];
       if (type >= host.plane->types.size() || (type < is_op.size() && is_op[type]) ||
           host.roles[type] == EventRole::kTensorFlowOp || columns.Has(row, kHasStepName) ||

@@ -16,6 +16,7 @@ struct StepMarker {
   int64_t number = 0;
   int32_t group = kNoGroup;
   size_t launch_count = 0;  // The calls of compiled functions within it.
+  bool is_unfinished = false;
 };
 
 struct HostEvents {

@@ -22,8 +22,9 @@ struct ImportedHostOps {
   absl::flat_hash_map<uint64_t, OperatorCall> caller_of_launch;  // By correlation id.
 };
 
-// The operators, or in a capture without any, all spans but steps. As in PyTorch's tables, self
-// time leaves out inner operators, annotations and calls of a device's runtime.
+// The operators, or in a capture without any, all spans but steps. The recorder's phases are ops
+// too. As in PyTorch's tables, self time leaves out inner operators, annotations and calls of a
+// device's runtime.
 ImportedHostOps ReadImportedHostOps(const Capture& capture, const PlaneTimeline& host,
                                     const HostEvents& events, Workers& workers);
 

@@ -113,6 +113,7 @@ std::vector<StepRecord> MarkedSteps(const StepEvidence& evidence) {
     const bool waits = work != nullptr && busy_until_ps < end_ps;
     const uint64_t begin_ps = std::max(marker.span.begin_ps, waits ? busy_until_ps : 0);
     steps.push_back({marker.number, Span::Between(begin_ps, end_ps)});
+    steps.back().is_incomplete = marker.is_unfinished;
     busy_until_ps = end_ps > marker.span.end_ps() ? end_ps : 0;
   }
   std::ranges::stable_sort(steps, std::less(), &StepRecord::span);

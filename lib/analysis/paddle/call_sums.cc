@@ -129,21 +129,12 @@ std::vector<uint64_t> StepDeviceTimes(const SpanTree& tree, const std::vector<ui
   return times_ps;
 }
 
-// Whether each node lies within a phase.
-std::vector<bool> FindNodesInPhases(const SpanTree& tree) {
-  std::vector<bool> is_within(tree.nodes.size());
-  for (size_t node = 0; node < is_within.size(); ++node) {
-    const uint32_t parent = tree.nodes[node].parent;
-    is_within[node] = parent != kNoNode && (is_within[parent] || tree.nodes[parent].phase);
-  }
-  return is_within;
-}
-
 // In order of start.
-std::vector<uint32_t> StepNodes(const SpanTree& tree, const std::vector<bool>& is_in_phase) {
+std::vector<uint32_t> StepNodes(const SpanTree& tree) {
   std::vector<uint32_t> steps;
   for (uint32_t node = 0; node < tree.nodes.size(); ++node) {
-    if (tree.nodes[node].kind == kProfileStep && !is_in_phase[node]) steps.push_back(node);
+    if (tree.nodes[node].kind == kProfileStep && tree.nodes[node].outer_phase == kNoNode)
+      steps.push_back(node);
   }
   std::ranges::stable_sort(steps, {},
                            [&](uint32_t step) { return tree.nodes[step].span.begin_ps; });
@@ -159,19 +150,23 @@ void CallTimes::Add(uint64_t duration_ps) {
 }
 
 std::vector<CallSums> SumPhases(const SpanTree& tree) {
-  const std::vector<bool> is_in_phase = FindNodesInPhases(tree);
-  const std::vector<uint32_t> steps = StepNodes(tree, is_in_phase);
+  const std::vector<uint32_t> steps = StepNodes(tree);
   const std::vector<uint64_t> kernels_ps = StepDeviceTimes(tree, steps, /*and_copies=*/false);
   std::vector<CallSums> all{{TypeName(kProfileStep)}};
   for (size_t i = 0; i < steps.size(); ++i) {
     AddCall(all.back(), tree.nodes[steps[i]].span.duration_ps, kernels_ps[i]);
   }
+  absl::flat_hash_map<uint32_t, uint64_t> kernels_of_phase_ps;
+  for (const DeviceRun& run : tree.device_runs) {
+    if (run.kind != kKernel || run.owner == kNoNode) continue;
+    kernels_of_phase_ps[tree.nodes[run.owner].outer_phase] += run.span.duration_ps;
+  }
   for (const SpanKind phase : {kDataloader, kForward, kBackward, kOptimization}) {
     all.push_back({TypeName(phase)});
-    for (size_t index = 0; index < tree.nodes.size(); ++index) {
+    for (uint32_t index = 0; index < tree.nodes.size(); ++index) {
       const TreeNode& node = tree.nodes[index];
-      if (node.phase != phase || is_in_phase[index]) continue;
-      AddCall(all.back(), node.span.duration_ps, node.kernel_ps);
+      if (node.phase != phase || node.outer_phase != index) continue;
+      AddCall(all.back(), node.span.duration_ps, kernels_of_phase_ps[index]);
     }
   }
   std::erase_if(all, [](const CallSums& sums) { return sums.calls == 0; });
@@ -218,7 +213,7 @@ std::vector<CallSums> SumMemoryManipulations(const SpanTree& tree) {
 }
 
 uint64_t DeviceTimeOfStepsPs(const SpanTree& tree, bool and_copies) {
-  const std::vector<uint32_t> steps = StepNodes(tree, FindNodesInPhases(tree));
+  const std::vector<uint32_t> steps = StepNodes(tree);
   uint64_t total_ps = 0;
   for (const uint64_t time_ps : StepDeviceTimes(tree, steps, and_copies)) total_ps += time_ps;
   if (!steps.empty()) return total_ps;

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/nesting.h"
 #include "analysis/paddle/span_meaning.h"
 #include "analysis/timeline/line_names.h"
 #include "base/hash_map.h"
 #include "base/sorted.h"
 #include "base/text.h"
 #include "model/events.h"
-#include "model/imported.h"
+#include "model/imported_marks.h"
 
 namespace xprof_tools::paddle {
 namespace {
@@ -50,12 +51,17 @@ class TreeBuilder {
   }
 
  private:
+  bool IsLeftOut(const Line& line) const {
+    return (recorded_by_.empty() || recorded_by_ == imported::kChromeTrace) &&
+           IsDerivedLine(line.id);
+  }
+
   absl::Status AddHost(const Plane& plane) {
     for (const EventType& type : plane.types) {
       meanings_.push_back(MeaningOnHost(plane, type, recorded_by_));
     }
     for (Line line : plane.lines) {
-      if (recorded_by_.empty() && IsDerivedLine(line.id)) continue;
+      if (IsLeftOut(line)) continue;
       ASSIGN_OR_RETURN(const EventColumns events,
                        ReadEvents(capture_, plane, line, Clocks::kHost, workers_));
       AddThread(plane, events);
@@ -81,7 +87,8 @@ class TreeBuilder {
       const EventType& type = plane.types[events.type[row]];
       const SpanMeaning& meaning = meanings_[events.type[row]];
       const LeafEvent leaf{events.span(row), &type, events.event(row)};
-      const bool is_instant = !tree_.is_from_paddle && leaf.span.duration_ps == 0;
+      const bool is_instant =
+          !tree_.is_from_paddle && leaf.span.duration_ps == 0 && !imported::IsOfSpans(plane, type);
       if (IsMemoryEvent(type.name) && !(tree_.is_from_paddle && meaning.kind)) {
         tree_.memory_events.push_back(leaf);
       } else if (!meaning.kind) {
@@ -93,10 +100,17 @@ class TreeBuilder {
         spans.push_back(ReadSpan(plane, leaf, meaning));
       }
     }
-    const std::vector<uint32_t> closed = Nest(spans);
+    std::vector<uint32_t> closed = Nest(spans);
+    tree_.listing_order.insert(tree_.listing_order.end(), closed.rbegin(), closed.rend());
+    // A span that another crosses is closed early, before some that lie within it.
+    const auto on_thread =
+        std::span(closed).first(std::ranges::count(spans, false, &LooseSpan::is_async));
+    const auto end_ps = [&](uint32_t node) { return tree_.nodes[node].span.end_ps(); };
+    if (!tree_.is_from_paddle && !std::ranges::is_sorted(on_thread, {}, end_ps)) {
+      std::ranges::stable_sort(on_thread, {}, end_ps);
+    }
     Hang(closed, std::span(tree_.runtime_calls).subspan(first_call));
     Hang(closed, std::span(tree_.memory_events).subspan(first_memory_event));
-    tree_.listing_order.insert(tree_.listing_order.end(), closed.rbegin(), closed.rend());
   }
 
   static LooseSpan ReadSpan(const Plane& plane, const LeafEvent& event,
@@ -130,6 +144,18 @@ class TreeBuilder {
     return loose;
   }
 
+  // Other profilers' spans may cross, as when a step starts within the optimizer's span. The tree
+  // then loses an ancestor, so time decides.
+  uint32_t PhaseAround(const LooseSpan& loose, uint32_t latest_phase) const {
+    const std::vector<TreeNode>& nodes = tree_.nodes;
+    if (tree_.is_from_paddle || loose.is_async) {
+      return loose.node.parent == kNoNode ? kNoNode : nodes[loose.node.parent].outer_phase;
+    }
+    const bool is_within =
+        latest_phase != kNoNode && HoldsLater(nodes[latest_phase].span, loose.node.span);
+    return is_within ? latest_phase : kNoNode;
+  }
+
   // Gives the new nodes, children before their parents.
   std::vector<uint32_t> Nest(std::vector<LooseSpan>& spans) {
     const auto place = [](const LooseSpan& each) {
@@ -146,6 +172,7 @@ class TreeBuilder {
       closed.push_back(open.back());
       open.pop_back();
     };
+    uint32_t latest_phase = kNoNode;
     for (LooseSpan& loose : spans) {
       const Span span = loose.node.span;
       while (!open.empty() && (loose.is_async || !nodes[open.back()].span.Includes(span) ||
@@ -153,6 +180,10 @@ class TreeBuilder {
         close();
       }
       loose.node.parent = open.empty() ? kNoNode : open.back();
+      loose.node.outer_phase = PhaseAround(loose, latest_phase);
+      if (loose.node.phase && loose.node.outer_phase == kNoNode) {
+        loose.node.outer_phase = latest_phase = nodes.size();
+      }
       if (loose.end_link) unended_.emplace_back(nodes.size(), *loose.end_link);
       open.push_back(nodes.size());
       nodes.push_back(loose.node);
@@ -184,7 +215,7 @@ class TreeBuilder {
     meanings.reserve(plane.types.size());
     for (const EventType& type : plane.types) meanings.push_back(MeaningOnDevice(plane, type));
     for (Line line : plane.lines) {
-      if (is_tpu ? !IsOpsLine(line.name) : recorded_by_.empty() && IsDerivedLine(line.id)) continue;
+      if (is_tpu ? !IsOpsLine(line.name) : IsLeftOut(line)) continue;
       ASSIGN_OR_RETURN(const EventColumns events,
                        ReadEvents(capture_, plane, line, Clocks::kHost, workers_));
       for (size_t row = 0; row < events.size(); ++row) {

@@ -32,7 +32,8 @@ struct TreeNode {
   std::optional<SpanKind> phase;
   bool communicates = false;
   uint32_t parent = kNoNode;
-  uint32_t end = 0;  // Its descendants are the nodes after it and before this one.
+  uint32_t outer_phase = kNoNode;  // The outermost phase that holds it, which may be itself.
+  uint32_t end = 0;                // Its descendants are the nodes after it and before this one.
 };
 
 struct DeviceRun {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "model/imported_marks.h"
 #include "model/stat.h"
 
 namespace xprof_tools::chrome {
@@ -12,7 +13,8 @@ constexpr size_t kMostInternedBytes = size_t{2} << 20;
 constexpr size_t kBytesPerEntry = 64;
 
 bool SteersAnalyses(std::string_view name) {
-  return ClassifyStatName(name).family != kHasOtherStats;
+  return ClassifyStatName(name).family != kHasOtherStats || name == imported::kUnfinishedStat ||
+         name == imported::kOperatorIdStat;
 }
 
 bool AddNumber(StatNameId name, std::string_view text, StatValues& stats) {

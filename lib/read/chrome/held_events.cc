@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/hash_map.h"
 #include "base/text.h"
+#include "read/chrome/span_halves.h"
 
 namespace xprof_tools::chrome {
 namespace {
@@ -48,34 +48,6 @@ uint64_t LeaveOutFarEvents(std::deque<HeldLine>& lines) {
   return count;
 }
 
-void PairEnds(HeldLine& line, Picoseconds last_ps, TimeFaults& faults) {
-  std::vector<HeldEvent*> halves;
-  for (HeldEvent& event : line.events) {
-    if (event.is_open || event.kind == HeldEvent::kEnd) halves.push_back(&event);
-  }
-  std::ranges::stable_sort(halves, {}, &HeldEvent::start_ps);
-  absl::flat_hash_map<int64_t, std::vector<HeldEvent*>> open_by_link;
-  for (HeldEvent* half : halves) {
-    std::vector<HeldEvent*>& open = open_by_link[line.is_async ? half->link : 0];
-    if (half->is_open) {
-      half->duration_ps = static_cast<uint64_t>(last_ps - half->start_ps());
-      open.push_back(half);
-      ++faults.unfinished_spans;
-      continue;
-    }
-    half->kind = HeldEvent::kLeftOut;
-    if (open.empty()) {
-      ++faults.lone_ends;
-      continue;
-    }
-    HeldEvent& span = *open.back();
-    open.pop_back();
-    --faults.unfinished_spans;
-    span.duration_ps = static_cast<uint64_t>(half->start_ps() - span.start_ps());
-    line.AddStats(span, half->stats());
-  }
-}
-
 }  // namespace
 
 HeldEvent& HeldLine::Add(HeldEvent::Kind kind, Picoseconds start_ps) {
@@ -108,8 +80,8 @@ TimeRange SettleTimes(std::deque<HeldLine>& lines, TimeFaults& faults) {
     faults.far_events = LeaveOutFarEvents(lines);
     range = RangeOf(lines);
   }
+  for (HeldLine& line : lines) PairHalves(line, range.end_ps, faults);
   for (HeldLine& line : lines) {
-    PairEnds(line, range.end_ps, faults);
     std::erase_if(line.events,
                   [](const HeldEvent& event) { return event.kind == HeldEvent::kLeftOut; });
     line.Sort();

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/text_pool.h"
 #include "model/xspace_builder.h"
@@ -16,7 +17,7 @@ namespace xprof_tools::chrome {
 
 struct HeldEvent {
   enum Kind : uint8_t {
-    kSpan,
+    kSpan,        // `link` is its step number.
     kOperator,    // `link` is its external id.
     kLaunch,      // `link` is its correlation id,
     kDeviceWork,  // as is that of a kernel or copy.
@@ -26,7 +27,7 @@ struct HeldEvent {
     kFlowStep,
     kFlowEnd,
     kFlowEndAtNext,  // It ends at the next span, and not at the one around it.
-    kEnd,            // Of the open span with the same `link`.
+    kEnd,            // Of an open span.
     kLeftOut,
   };
   static constexpr int64_t kNoLink = INT64_MIN;
@@ -44,8 +45,19 @@ struct HeldEvent {
   EventTypeId type{};
   int16_t start_extra_ps = 0;
   Kind kind = kSpan;
-  bool is_open = false;  // It has no end yet.
+  bool is_open = false;  // No end was found for it.
   bool has_flow = false;
+};
+
+struct HeldLine;
+
+// The beginning or the end of a span. The numbers stand for texts, and 0 for none.
+struct SpanHalf {
+  HeldLine* line = nullptr;
+  HeldEvent* event = nullptr;
+  uint32_t name = 0;
+  uint32_t id = 0;
+  uint32_t process = 0;
 };
 
 // What becomes one line.
@@ -64,6 +76,8 @@ struct HeldLine {
   bool is_async = false;
   std::deque<HeldEvent> events;
   TextPool stats;
+  // Those that were written on this thread. A kernel's lie in the line of its stream.
+  std::vector<SpanHalf> halves;
 };
 
 // No span is longer, and no capture, so that sums of times stay within 63 bits. It is 26 days.

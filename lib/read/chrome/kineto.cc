@@ -8,8 +8,6 @@
 namespace xprof_tools::chrome::kineto {
 namespace {
 
-constexpr std::string_view kStepPrefix = "ProfilerStep#";
-
 bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
@@ -53,11 +51,6 @@ Role RoleOfSpan(const TraceEvent& span) {
   }
   const bool is_own = category == "Trace" && IsOneOf(span.pid.text, {"Spans", "Traces"});
   return is_own ? Role::kProfilerSpan : Role::kNone;
-}
-
-std::optional<int64_t> StepNumber(std::string_view name) {
-  if (!name.starts_with(kStepPrefix)) return std::nullopt;
-  return ParseNumber<int64_t>(name.substr(kStepPrefix.size()));
 }
 
 std::optional<int64_t> ExternalId(const TraceEvent& event) {

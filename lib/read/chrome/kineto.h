@@ -24,9 +24,6 @@ enum class Role : uint8_t {
 
 Role RoleOfSpan(const TraceEvent& span);
 
-// N of "ProfilerStep#N".
-std::optional<int64_t> StepNumber(std::string_view name);
-
 std::optional<int64_t> ExternalId(const TraceEvent& event);
 std::optional<int64_t> CorrelationId(const TraceEvent& event);
 uint32_t DeviceNumber(const TraceEvent& event);

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "model/imported_marks.h"
 
 namespace xprof_tools::chrome::kineto {
 namespace {
@@ -58,9 +59,9 @@ void Links::Sweep(HeldLine& line) {
     while (!open.empty() && open.back()->end_ps() < start_ps) open.pop_back();
     if (event.kind == HeldEvent::kOperator) {
       open.push_back(&event);
-      if (!external_ids_.empty()) operators_[event.link] = &event;
+      if (!external_ids_.empty()) operators_[event.link] = {&event, &line};
     } else if (event.kind == HeldEvent::kLaunch) {
-      launches_[event.link] = {&event, open.empty() ? nullptr : open.back()};
+      launches_[event.link] = {&event, open.empty() ? nullptr : open.back(), &line};
     } else if (event.kind == HeldEvent::kAllocation) {
       Allocation& allocation = allocations_[event.link];
       allocation.line = &line;
@@ -74,15 +75,15 @@ void Links::Sweep(HeldLine& line) {
 }
 
 // PyTorch goes by the external id. That may name an annotation, or be missing.
-const HeldEvent* Links::OperatorOf(int64_t correlation_id) const {
+Links::Caller Links::CallerOf(int64_t correlation_id) const {
   const Launch* launch = FindOrNull(launches_, correlation_id);
   const int64_t* external_id = FindOrNull(external_ids_, correlation_id);
   const auto* named = external_id != nullptr ? FindOrNull(operators_, *external_id) : nullptr;
-  if (launch == nullptr) return named != nullptr ? *named : nullptr;
+  if (launch == nullptr) return named != nullptr ? *named : Caller();
   const Picoseconds start_ps = launch->event->start_ps();
   const bool is_within =
-      named != nullptr && (*named)->start_ps() <= start_ps && start_ps <= (*named)->end_ps();
-  return is_within ? *named : launch->enclosing_operator;
+      named != nullptr && named->op->start_ps() <= start_ps && start_ps <= named->op->end_ps();
+  return is_within ? *named : Caller{launch->enclosing_operator, launch->line};
 }
 
 void Links::FinishAllocations() {
@@ -140,10 +141,15 @@ void Links::Finish(std::deque<HeldLine>& lines) {
   StatValues stats;
   for (HeldLine& line : lines) {
     for (HeldEvent& event : line.events) {
-      const HeldEvent* op = event.kind == HeldEvent::kDeviceWork ? OperatorOf(event.link) : nullptr;
+      if (event.kind != HeldEvent::kDeviceWork) continue;
+      const auto [op, thread] = CallerOf(event.link);
       if (op == nullptr) continue;
       stats.Clear();
       stats.AddInternedText(line.plane->StatName("tf_op"), line.plane->StatName(NameOf(*op)));
+      const Launch* launch = FindOrNull(launches_, event.link);
+      if (launch == nullptr || launch->line != thread) {
+        stats.AddInt64(line.plane->StatName(imported::kOperatorIdStat), op->link);
+      }
       line.AddStats(event, stats.encoded());
     }
   }

@@ -38,18 +38,23 @@ class Links {
   struct Launch {
     const HeldEvent* event = nullptr;
     const HeldEvent* enclosing_operator = nullptr;
+    const HeldLine* line = nullptr;
+  };
+  struct Caller {
+    const HeldEvent* op = nullptr;
+    const HeldLine* line = nullptr;
   };
 
   void Sweep(HeldLine& line);
-  const HeldEvent* OperatorOf(int64_t correlation_id) const;
+  Caller CallerOf(int64_t correlation_id) const;
   std::string_view NameOf(const HeldEvent& op) const { return operator_names_.at(op.type); }
   void FinishAllocations();
 
   TextPool texts_;
   absl::flat_hash_map<EventTypeId, std::string_view> operator_names_;
-  absl::flat_hash_map<int64_t, int64_t> external_ids_;        // By correlation id.
-  absl::flat_hash_map<int64_t, Launch> launches_;             // By correlation id.
-  absl::flat_hash_map<int64_t, const HeldEvent*> operators_;  // By external id.
+  absl::flat_hash_map<int64_t, int64_t> external_ids_;  // By correlation id.
+  absl::flat_hash_map<int64_t, Launch> launches_;       // By correlation id.
+  absl::flat_hash_map<int64_t, Caller> operators_;      // By external id.
   std::deque<Allocation> allocations_;
 };
 

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "model/imported.h"
+#include "model/imported_marks.h"
 #include "read/chrome/flows.h"
 #include "read/chrome/kineto.h"
 #include "read/chrome/kineto_links.h"
+#include "read/chrome/step_spans.h"
 #include "read/chrome/trace_lines.h"
 
 namespace xprof_tools::chrome {
@@ -52,13 +53,20 @@ class StandardDialect : public Dialect {
     TimeFaults faults;
     const TimeRange range = SettleTimes(lines_.all(), faults);
     links_.Finish(lines_.all());
-    for (HeldLine& line : lines_.all()) BindFlows(line);
+    for (HeldLine& line : lines_.all()) {
+      // A TPU's steps would be broken down by what the host did.
+      if (lines_.xla_devices() != "TPU") MarkSteps(line);
+      BindFlows(line);
+    }
     Report(faults, file.damage);
 
     const bool is_kineto = has_kineto_events_ || kineto::HasOwnKeys(file.keys);
     PlaneBuilder& host = lines_.host();
     host.plane_stats.AddText(host.StatName(imported::kRecordedByStat),
                              is_kineto ? imported::kKineto : imported::kChromeTrace);
+    if (!lines_.xla_devices().empty()) {
+      host.plane_stats.AddText(host.StatName(imported::kXlaDevicesStat), lines_.xla_devices());
+    }
     for (auto& [number, gpu] : lines_.gpus()) {
       kineto::DescribeGpu(file.keys, has_hip_calls_, gpu.plane());
     }
@@ -112,14 +120,6 @@ class StandardDialect : public Dialect {
                                        : lines_.Stream(device, stream);
   }
 
-  void MarkIfStep(const TraceEvent& event, PlaneBuilder& host) {
-    std::optional<int64_t> number = kineto::StepNumber(event.name);
-    // XLA's profiler writes a JSON copy of its steps so.
-    if (!number) number = FindField(event.args, "step_num").AsInt64();
-    if (!number) return;
-    stats_.AddInt64(host.StatName("_r"), 1).AddInt64(host.StatName("step_num"), *number);
-  }
-
   // Returns the correlation id.
   int64_t MarkCorrelated(const TraceEvent& event, Role role, HeldLine& line) {
     PlaneBuilder& plane = *line.plane;
@@ -138,16 +138,44 @@ class StandardDialect : public Dialect {
     return *id;
   }
 
+  // XLA's profiler writes stats as arguments.
+  void MarkIfCorrelatedByXla(const TraceEvent& event, HeldLine& line) {
+    const auto id = FindField(event.args, "correlation_id").AsInt64();
+    if (!id) return;
+    has_hip_calls_ |= event.name.starts_with("hip");
+    stats_.AddUint64(line.plane->StatName("correlation_id"), *id);
+  }
+
+  void AddSpanOfXlaDevice(TraceEvent event, HeldLine& line) {
+    if (!line.is_only_shown) {
+      MarkIfCorrelatedByXla(event, line);
+      const std::string_view details = FindField(event.args, "kernel_details").text;
+      const std::string_view op = FindField(event.args, "tf_op").text;
+      ArgStats& texts = lines_.ArgsOf(line);
+      if (!details.empty()) texts.AddText(line.plane->StatName("kernel_details"), details, stats_);
+      // Every kernel of every program has this word for its op.
+      if (!op.empty() && !op.starts_with("XlaModule")) {
+        texts.AddText(line.plane->StatName("tf_op"), op, stats_);
+      }
+      const bool is_fill = StartsWithIgnoringCase(event.name, "memset");
+      const std::string_view copy = is_fill ? "gpu_memset" : "gpu_memcpy";
+      event.category = details.empty() ? copy : "kernel";
+    }
+    HeldEvent& held = Hold(line, HeldEvent::kSpan, event);
+    held.type = SpanType(*line.plane, event);
+    SetLength(event, line, held);
+  }
+
   void AddSpan(const TraceEvent& event) {
-    Role role = kineto::RoleOfSpan(event);
-    // Its end would not find it on another line than its thread's.
-    if (event.phase == 'B' && role >= Role::kKernel) role = Role::kNone;
+    if (HeldLine* line = lines_.OfXlaDevice(event)) return AddSpanOfXlaDevice(event, *line);
+    const Role role = kineto::RoleOfSpan(event);
     has_kineto_events_ |= role != Role::kNone;
     HeldLine& line = LineOfSpan(event, role);
     HeldEvent::Kind kind = HeldEvent::kSpan;
     int64_t link = HeldEvent::kNoLink;
     if (role == Role::kNone) {
-      MarkIfStep(event, *line.plane);
+      if (lines_.names_xla_gpus()) MarkIfCorrelatedByXla(event, line);
+      link = StepNumber(event).value_or(link);
     } else if (role == Role::kOperator) {
       kind = HeldEvent::kOperator;
       link = kineto::ExternalId(event).value_or(link);
@@ -159,16 +187,26 @@ class StandardDialect : public Dialect {
     held.link = link;
     held.type = SpanType(*line.plane, event, role == Role::kOperator);
     if (role == Role::kOperator) links_.AddOperatorType(held.type, event.name);
+    SetLength(event, line, held);
+    if (!event.other_fields.empty() && kind < HeldEvent::kLaunch) AddOwnFlow(event, line, held);
+  }
 
+  uint32_t NumberOfText(std::string_view text) {
+    if (text.empty()) return 0;
+    if (const uint32_t* known = FindOrNull(text_numbers_, text)) return *known;
+    return text_numbers_.emplace(texts_.Keep(text), text_numbers_.size() + 1).first->second;
+  }
+
+  void SetLength(const TraceEvent& event, HeldLine& line, HeldEvent& held) {
     const Picoseconds duration_ps = event.duration_ps.value_or(-1);
     if (event.phase == 'B') {
       held.is_open = true;
+      lines_.Thread(event).halves.push_back({&line, &held, NumberOfText(event.name)});
     } else if (duration_ps >= 0 && duration_ps < kLongestPs / 2) {
       held.duration_ps = static_cast<uint64_t>(duration_ps);
     } else {
       ++spans_without_length_;
     }
-    if (!event.other_fields.empty() && kind < HeldEvent::kLaunch) AddOwnFlow(event, line, held);
   }
 
   void AddOwnFlow(const TraceEvent& event, HeldLine& line, HeldEvent& held) {
@@ -180,7 +218,12 @@ class StandardDialect : public Dialect {
     SetFlow(line, held, is_out ? start : HeldEvent::kFlowEnd, NumberOf(event, "bind_id", id));
   }
 
-  void AddEnd(const TraceEvent& event) { Hold(lines_.Thread(event), HeldEvent::kEnd, event); }
+  void AddEnd(const TraceEvent& event) {
+    HeldLine& thread = lines_.Thread(event);
+    // Its arguments are for the plane of its beginning.
+    HeldLine& line = thread.halves.empty() ? thread : *thread.halves.back().line;
+    thread.halves.push_back({&line, &Hold(line, HeldEvent::kEnd, event), NumberOfText(event.name)});
+  }
 
   void AddAsync(const TraceEvent& event) {
     HeldLine& line = lines_.AsyncSpans(event);
@@ -191,7 +234,9 @@ class StandardDialect : public Dialect {
     HeldEvent& held = Hold(line, begins ? HeldEvent::kSpan : HeldEvent::kEnd, event);
     // Spans with one id nest, and their ends need no name. In the older kind it is part of the id.
     const bool is_older = event.phase == 'S' || event.phase == 'F';
-    held.link = NumberOf(event, is_older ? event.name : "", event.id);
+    const auto id = static_cast<uint32_t>(NumberOf(event, is_older ? event.name : "", event.id));
+    line.halves.push_back(
+        {&line, &held, NumberOfText(event.name), id, NumberOfText(event.pid.text)});
     held.is_open = begins;
     if (begins) held.type = SpanType(*line.plane, event);
   }
@@ -224,6 +269,7 @@ class StandardDialect : public Dialect {
   }
 
   void AddInstant(const TraceEvent& event) {
+    if (HeldLine* line = lines_.OfXlaDevice(event)) return HoldInstant(*line, event);
     HeldLine& line = lines_.Thread(event);
     if (links_.AddAllocation(event, line) == nullptr) HoldInstant(line, event);
   }
@@ -245,8 +291,9 @@ class StandardDialect : public Dialect {
            " whose time is weeks from that of the others.");
     report(faults.lone_ends, "ends_unmatched", "we left out the end of ", "span",
            " whose beginning is not in the trace.");
-    report(faults.unfinished_spans, "spans_unfinished", "the end of the trace stands for that of ",
-           "unfinished span", ".");
+    report(faults.unfinished_spans, "spans_unfinished",
+           "the end of the trace, or of the span around it, stands for that of ", "unfinished span",
+           ".");
     report(spans_without_length_, "durations_missing", "0 stands for the duration of ", "span",
            " where it is missing, negative or weeks long.");
   }
@@ -256,6 +303,8 @@ class StandardDialect : public Dialect {
   StatValues stats_;
   StatValues type_stats_;
   absl::flat_hash_map<std::string, int64_t> numbers_;
+  TextPool texts_;
+  TextMap<uint32_t> text_numbers_;
   std::optional<std::string> first_counter_pid_;
   bool has_kineto_events_ = false;
   bool has_hip_calls_ = false;

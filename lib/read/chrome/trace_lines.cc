@@ -110,11 +110,45 @@ HeldLine& TraceLines::BesideStream(uint32_t device, int64_t stream, std::string_
   });
 }
 
+HeldLine* TraceLines::OfXlaDevice(const TraceEvent& event) {
+  const auto process = xla_processes_.find(event.pid.text);
+  if (process == xla_processes_.end()) return nullptr;
+  const std::optional<uint32_t> gpu = process->second;
+  xla_devices_ = gpu ? "GPU" : "TPU";
+  const std::pair<std::string, std::string> thread(event.pid.text, event.tid.text);
+  const std::string* known_name = FindOrNull(thread_names_, thread);
+  const std::string_view name =
+      known_name != nullptr ? std::string_view(*known_name) : event.tid.text;
+  const bool is_span = event.phase == 'X' || event.phase == 'B';
+  const bool is_work = gpu && is_span && name.starts_with("Stream #");
+  key_ = Cat(is_work ? "x" : "y", thread.first, '\0', thread.second);
+  return &Find(gpu ? Gpu(*gpu) : host(), [&](HeldLine& line) {
+    line.name = gpu ? std::string(name) : Cat(process_names_[thread.first], ": ", name);
+    line.id = event.tid.AsInt64();
+    line.is_only_shown = !is_work;
+  });
+}
+
+// With several hosts, a device's name follows its host's.
+void TraceLines::NoteIfXlaDevice(const std::string& pid, std::string_view process_name) {
+  const std::string_view device = AfterLast(process_name, " ");
+  if (Contains(process_name, kTpuPlanePrefix)) xla_processes_.try_emplace(pid);
+  if (!device.starts_with(kGpuPlanePrefix) || xla_processes_.contains(pid)) return;
+  const auto number = ParseNumber<uint16_t>(device.substr(kGpuPlanePrefix.size()));
+  if (!number) return;
+  uint32_t unused = xla_gpu_numbers_.contains(*number) ? xla_gpu_numbers_.size() : *number;
+  while (!xla_gpu_numbers_.insert(unused).second) ++unused;
+  xla_processes_[pid] = unused;
+}
+
 void TraceLines::TakeName(const TraceEvent& metadata) {
   const std::string pid(metadata.pid.text);
   const std::string_view name = Trimmed(FindField(metadata.args, "name").text);
   if (name.empty()) return;
-  if (metadata.name == "process_name") process_names_[pid] = name;
+  if (metadata.name == "process_name") {
+    process_names_[pid] = name;
+    NoteIfXlaDevice(pid, name);
+  }
   if (metadata.name == "thread_name") thread_names_[{pid, std::string(metadata.tid.text)}] = name;
 }
 
