@@ -1,5 +1,5 @@
 // What a span of the recorder costs, in reads of the clock. Exits with 1 if a bound is missed.
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 
 #include <algorithm>
 #include <cstdio>

@@ -9,7 +9,8 @@ endif()
 add_compile_options(-ffp-contract=off -ffunction-sections -fdata-sections)
 
 add_library(xprof_tools_options INTERFACE)
-target_include_directories(xprof_tools_options INTERFACE ${PROJECT_SOURCE_DIR}/lib)
+target_include_directories(xprof_tools_options INTERFACE ${PROJECT_SOURCE_DIR}/lib
+                           ${PROJECT_SOURCE_DIR}/include)
 # GCC 12 warns wrongly of overlaps in std::string's concatenation, and of reads in std::optional.
 target_compile_options(xprof_tools_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers

@@ -1,6 +1,6 @@
-add_layer(base ${ABSL_LIBRARIES} Threads::Threads)
+add_layer(base xprof_tools_abseil Threads::Threads)
 add_layer(capture xprof_tools_base)
-target_link_libraries(xprof_tools_capture PRIVATE ${GRPC_LIBRARY})
+target_link_libraries(xprof_tools_capture PRIVATE xprof_tools_grpc)
 add_layer(model xprof_tools_base)
 add_layer(read xprof_tools_model xprof_tools_codecs)
 target_link_libraries(xprof_tools_read PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS})

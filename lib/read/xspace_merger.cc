@@ -4,10 +4,7 @@
 #include <deque>
 #include <utility>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
+#include "base/heap.h"
 #include "base/hash_map.h"
 #include "model/plane.h"
 #include "read/merged_metadata.h"
@@ -105,9 +102,7 @@ std::string Concatenate(Pieces pieces) {
     std::string().swap(piece);
     if (whole.size() - trimmed_bytes < kTrimEveryBytes) continue;
     trimmed_bytes = whole.size();
-#ifdef __GLIBC__
-    malloc_trim(0);  // It keeps freed pages otherwise.
-#endif
+    ReturnFreedMemory();
   }
   return whole;
 }

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "base/column.h"
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 
 namespace xprof_tools::record::internal {
 

@@ -1,7 +1,7 @@
 // Which steps are recorded, by Paddle's rules.
 #pragma once
 
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 
 namespace xprof_tools::record::internal {
 

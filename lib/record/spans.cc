@@ -1,5 +1,5 @@
 // What a program's threads call.
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 #include "record/step_timer.h"
 #include "record/thread_buffers.h"
 

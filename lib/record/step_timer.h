@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 
 namespace xprof_tools::record::internal {
 

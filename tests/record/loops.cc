@@ -1,7 +1,7 @@
 // Records one loop in three shapes, as SHAPE.xplane.pb, for tests/programs/test_recorder.py.
 #include <thread>
 
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 
 namespace {
 

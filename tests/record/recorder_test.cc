@@ -1,4 +1,4 @@
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "record/recorder.h"
+#include "xprof_tools/recorder.h"
 
 namespace {
 
