@@ -16,6 +16,7 @@ BUILDS_ON: dict[str, list[str]] = {
     "views": ["analysis", "result"],
     "write": ["result"],
     "convert": ["cache", "views", "write"],
+    "api": ["convert"],
     "record": ["convert"],
     "workflows": ["convert"],
 }

@@ -31,7 +31,12 @@ find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE REQUIRED)
 endif()
+# For xprof-capture alone. Profiler servers speak plain text, so it takes the variant without TLS.
 find_package(gRPC CONFIG REQUIRED)
+set(grpc gRPC::grpc++_unsecure)
+if(NOT TARGET ${grpc})
+  set(grpc gRPC::grpc++)
+endif()
 
 # Only some of these describe themselves, so all are found as plain files.
 set(codecs "")
@@ -52,7 +57,7 @@ find_codec(highwayhash highwayhash/c_bindings.h)
 
 include(${CMAKE_CURRENT_LIST_DIR}/archives.cmake)
 # A shared one of these would bring a second copy of Abseil into the process.
-foreach(library IN ITEMS absl::status protobuf::libprotobuf gRPC::grpc++_unsecure)
+foreach(library IN ITEMS absl::status protobuf::libprotobuf ${grpc})
   archive_or_library(${library} file)
   if(XPROF_TOOLS_SANITIZE OR NOT file MATCHES "\\.a$")
     set(XPROF_TOOLS_STATIC OFF)
@@ -64,5 +69,4 @@ add_dependency(xprof_tools_abseil absl::status absl::statusor absl::strings absl
 add_dependency(xprof_tools_protobuf protobuf::libprotobuf)
 add_dependency(xprof_tools_codecs ${codecs})
 target_include_directories(xprof_tools_codecs SYSTEM INTERFACE ${codec_include_dirs})
-# For xprof-capture alone. Profiler servers speak plain text, and this variant lacks TLS and xDS.
-add_dependency(xprof_tools_grpc gRPC::grpc++_unsecure)
+add_dependency(xprof_tools_grpc ${grpc})

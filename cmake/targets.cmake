@@ -31,6 +31,15 @@ function(link_as_program target)
   endif()
 endfunction()
 
+# Keeps a shared object's other symbols from meeting those of another protobuf in the process.
+function(export_only target map)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    set(file ${CMAKE_CURRENT_SOURCE_DIR}/${map})
+    target_link_options(${target} PRIVATE LINKER:--version-script=${file} LINKER:--gc-sections)
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${file})
+  endif()
+endfunction()
+
 # Gives a layer the constant `name`, with the text of the files that follow: a page's CSS or script.
 function(embed_text layer name)
   set(files ${ARGN})

@@ -21,13 +21,29 @@ add_layer(write xprof_tools_result xprof_tools_codecs)
 embed_text(write kPageStyle write/page/page.css)
 embed_text(write kTablesScript write/page/tables.js)
 add_layer(convert xprof_tools_read xprof_tools_cache xprof_tools_views xprof_tools_write)
+add_layer(api xprof_tools_convert)
 add_layer(record xprof_tools_convert)
 add_layer(workflows xprof_tools_convert xprof_tools_batch_record_proto
-          xprof_tools_xprof_op_stats_proto)
+          xprof_tools_batch_task_proto xprof_tools_xprof_op_stats_proto)
 embed_text(workflows kChartLibrary ${CHART_LIBRARY})
 embed_text(workflows kReportStyle workflows/report/page/report.css)
 embed_text(workflows kChartsScript workflows/report/page/drawing.js
            workflows/report/page/flame_graph.js workflows/report/page/charts.js)
+
+# The installed library. It exports what include/ declares, and nothing else.
+set_target_properties(xprof_tools_api xprof_tools_record PROPERTIES CXX_VISIBILITY_PRESET default)
+target_compile_options(xprof_tools_record PRIVATE -fno-semantic-interposition)
+add_library(xprof_tools SHARED $<TARGET_OBJECTS:xprof_tools_api> $<TARGET_OBJECTS:xprof_tools_record>)
+add_library(XprofTools::xprof_tools ALIAS xprof_tools)
+set_target_properties(xprof_tools PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_link_libraries(xprof_tools PRIVATE xprof_tools_convert)
+target_compile_features(xprof_tools PUBLIC cxx_std_20)
+target_include_directories(xprof_tools INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+export_only(xprof_tools exports.map)
+if(XPROF_TOOLS_STATIC AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # So that a package's dependencies name simdjson, which is loaded at run time.
+  target_link_options(xprof_tools PRIVATE LINKER:--no-as-needed)
+endif()
 
 set_source_files_properties(base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS XPROF_TOOLS_VERSION="${PROJECT_VERSION}")

@@ -16,8 +16,13 @@ target_compile_definitions(unit_tests PRIVATE TESTDATA_DIR="${PROJECT_SOURCE_DIR
 # Optimising test bodies costs more time than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE xprof_tools_xplane_proto Catch2::Catch2)
-target_link_libraries(unit_tests PRIVATE xprof_tools_record)
+target_link_libraries(unit_tests PRIVATE xprof_tools_api xprof_tools_record)
 add_subdirectory(record)
+
+# tests/packages also builds it against an installed copy.
+add_executable(top_ops ${PROJECT_SOURCE_DIR}/examples/cpp/top_ops.cc)
+set_target_properties(top_ops PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(top_ops PRIVATE XprofTools::xprof_tools)
 
 # Every build compiles the entry points, but only scripts/fuzz links them, which takes Clang.
 add_library(fuzzer_entry OBJECT fuzz/fuzzer.cc)

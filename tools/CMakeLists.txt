@@ -1,7 +1,7 @@
-add_library(xprof_tools_command_line STATIC command_line.cc)
+add_library(xprof_tools_command_line STATIC command_line.cc manuals.cc)
 target_link_libraries(xprof_tools_command_line PUBLIC xprof_tools_base PRIVATE CLI11::CLI11)
 
-add_library(xprof_tools_program STATIC program.cc many_sessions.cc tool_flags.cc)
+add_library(xprof_tools_program STATIC batch_command.cc program.cc many_sessions.cc tool_flags.cc)
 target_include_directories(xprof_tools_program PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xprof_tools_program PUBLIC xprof_tools_workflows xprof_tools_command_line)
 

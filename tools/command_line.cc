@@ -6,9 +6,11 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/output.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "base/version.h"
+#include "manuals.h"
 
 namespace xprof_tools {
 namespace {
@@ -75,6 +77,12 @@ std::string Unexpected(const CLI::App& app) {
 
 ParsedCall ParseCommandLine(std::string_view program, const std::string& summary,
                             const std::vector<CommandSyntax>& commands, int argc, char** argv) {
+  // The build asks for these. A flag would be one more thing to offer for good.
+  if (const char* kind = std::getenv("XPROF_TOOLS_PRINT_MANUAL")) {
+    const absl::StatusOr<std::string> text = Manual(kind, program, summary, commands);
+    const absl::Status status = text.ok() ? StandardOutput()->Write(*text) : text.status();
+    return {status.ok() ? 0 : Fail(program, status)};
+  }
   CLI::App app(summary, std::string(program));
   app.allow_extras();
   app.get_formatter()->column_width(32);

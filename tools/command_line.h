@@ -6,26 +6,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
+#include "base/flag.h"
 #include "base/status.h"
 
 namespace xprof_tools {
 
 inline constexpr int kWrongCall = 2;
 inline constexpr int kCannotReadOrWrite = 3;
-
-struct Flag {
-  // Such as "-o,--output". A name without dashes takes the arguments that are left.
-  std::string names;
-  // A flag with a list takes values with commas between them, and may be repeated.
-  std::variant<bool*, int*, uint64_t*, double*, std::string*, std::vector<std::string>*> value;
-  std::string help;
-  std::string value_name;
-
-  bool is_positional() const { return !names.starts_with('-'); }
-};
 
 struct CommandSyntax {
   std::string name;  // Empty for a program's only command.

@@ -11,42 +11,26 @@
 #include "base/lost_pages.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "convert/flags.h"
 
 namespace xprof_tools {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 struct CommonFlags {
   std::vector<std::string> paths;
-  SessionOptions session;
-  int threads = 0;
-  bool no_cache = false;
+  ReadingFlags reading;
   bool quiet = false;
 
   std::vector<Flag> Describe(const Command& command) {
-    return {
-        {"--host", &session.hosts, "Only these hosts, by the stems of their files", "NAME,..."},
-        {"--threads", &threads, "How many to use (default: all cores)", "N"},
-        {"--no_cache", &no_cache, "Neither read nor write the op stats cache"},
-        {"--strict", &session.strict, "Fail on damage that could be survived"},
-        {"--salvage", &session.salvage, "Use what is whole in a cut file, and skip bad hosts"},
-        {"--infer", &session.infer,
-         "Fill in what XProf leaves empty, such as ops on a CPU and unmarked steps"},
-        {"--step_event", &session.step_event, "Start a step at each such event; implies --infer",
-         "NAME"},
-        {"--peak_flops", &session.peak_flops_per_second, "One device's peak, such as 918e12",
-         "FLOP/S"},
-        {"--peak_bandwidth", &session.peak_bytes_per_second, "Its memory's peak, such as 1.6e12",
-         "BYTES/S"},
-        {"--quiet", &quiet, "Print no notes or warnings"},
-        {"PATH", &paths,
-         Cat("Captures, a folder of them, ",
-             command.takes_all_sessions
-                 ? "or a folder above (all its sessions)"
-                 : "a folder above (its newest session), or - for standard input",
-             " (default: the current folder)")},
-    };
+    std::vector<Flag> flags = reading.Describe();
+    flags.push_back({"--quiet", &quiet, "Print no notes or warnings"});
+    flags.push_back({"PATH", &paths,
+                     Cat("Captures, a folder of them, ",
+                         command.takes_all_sessions
+                             ? "or a folder above (all its sessions)"
+                             : "a folder above (its newest session), or - for standard input",
+                         " (default: the current folder)")});
+    return flags;
   }
 };
 
@@ -64,17 +48,16 @@ void SurviveLostMapping(int signal, siginfo_t* fault, void* /*context*/) {
 }
 
 int RunCommand(std::string_view program, const Command& command, const ParsedCall& call,
-               CommonFlags& common) {
-  common.session.use_cache = !common.no_cache;
-  const int threads =
-      common.threads > 0 ? std::min(common.threads, kMostThreads) : AvailableCores();
-  TuneHeap(threads);
+               CommonFlags& common, bool owns_process) {
+  const int threads = common.reading.thread_count();
+  if (owns_process) TuneHeap(threads);
   Workers workers(threads);
   Diagnostics diagnostics;
-  Context context{common.paths, common.session, call.given_flags, workers, diagnostics};
+  Context context{common.paths, common.reading.session_options(), call.given_flags, workers,
+                  diagnostics};
   context.quiet = common.quiet;
   context.program = program;
-  if (command.takes_all_sessions) {
+  if (owns_process && command.takes_all_sessions) {
     struct sigaction action {};
     action.sa_sigaction = SurviveLostMapping;
     action.sa_flags = SA_SIGINFO;
@@ -89,7 +72,7 @@ int RunCommand(std::string_view program, const Command& command, const ParsedCal
   return status.ok() ? context.exit_status : Fail(program, status);
 }
 
-int ParseAndRun(const Program& program, int argc, char** argv) {
+int ParseAndRun(const Program& program, int argc, char** argv, bool owns_process) {
   CommonFlags common;
   std::vector<CommandSyntax> syntaxes;
   for (const Command& command : program.commands) {
@@ -101,7 +84,7 @@ int ParseAndRun(const Program& program, int argc, char** argv) {
   }
   const ParsedCall call = ParseCommandLine(program.name, program.summary, syntaxes, argc, argv);
   if (call.exit_status) return *call.exit_status;
-  return RunCommand(program.name, program.commands[call.command_index], call, common);
+  return RunCommand(program.name, program.commands[call.command_index], call, common, owns_process);
 }
 
 }  // namespace
@@ -118,7 +101,11 @@ void Context::Tell(const Diagnostic& diagnostic) const {
 int Run(const Program& program, int argc, char** argv) {
   std::signal(SIGBUS, ExitOnLostMapping);
   return RunGuarded(program.name, "Try fewer hosts at a time, with --host.",
-                    [&] { return ParseAndRun(program, argc, argv); });
+                    [&] { return ParseAndRun(program, argc, argv, /*owns_process=*/true); });
+}
+
+int RunAsGuest(const Program& program, int argc, char** argv) {
+  return ParseAndRun(program, argc, argv, /*owns_process=*/false);
 }
 
 size_t OutputWidth() {

@@ -53,6 +53,9 @@ struct Program {
 // Returns the exit status.
 int Run(const Program& program, int argc, char** argv);
 
+// The same within another program: it leaves signals, the heap and exceptions to that.
+int RunAsGuest(const Program& program, int argc, char** argv);
+
 // The width that standard output's tables should fit: COLUMNS, or the terminal's, or else 0.
 size_t OutputWidth();
 

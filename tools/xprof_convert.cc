@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "convert/convert.h"
-#include "output_file.h"
+#include "convert/output_file.h"
 #include "program.h"
 #include "tool_flags.h"
 
@@ -36,7 +36,7 @@ absl::Status RunConvert(const Flags& flags, Context& context) {
   ASSIGN_OR_RETURN(const Format format, FindFormat(flags.format));
   ConvertOptions options{flags.tool, format, flags.top};
   for (const Tool* tool : tools) RETURN_IF_ERROR(CheckRequest(*tool, options));
-  RETURN_IF_ERROR(CheckOptionsApply(tools, context));
+  RETURN_IF_ERROR(CheckOptionsApply(tools, context.given_flags));
   ASSIGN_OR_RETURN(const auto session, context.OpenSession());
   if (!flags.output_dir.empty()) return ConvertToFolder(*session, tools, options, flags.output_dir);
 
@@ -63,11 +63,11 @@ Command ConvertCommand(Flags& flags) {
           ToolHelp()),
       .flags =
           {
-              {"--tool,--tools", &flags.tools, "The tools to run; see below", "NAME,..."},
+              ToolsFlag(flags.tools, "The tools to run; see below"),
               {"--format", &flags.format,
                "json (the default); for rows also table, markdown, csv or jsonl; for traces "
                "perfetto or xspace; for op_profile pprof",
-               "FORMAT"},
+               "FORMAT", FormatNames()},
               {"-o,--output", &flags.output, "Write this file, with gzip if its name ends in .gz",
                "FILE"},
               {"--output_dir", &flags.output_dir, "Write a file for each tool here", "DIR"},

@@ -1,9 +1,8 @@
 // xprof-diff: tells whether a run became slower than another, and where.
-#include <cmath>
-
-#include "output_file.h"
+#include "convert/output_file.h"
 #include "program.h"
 #include "workflows/diff/comparison_output.h"
+#include "workflows/diff/session_comparison.h"
 
 namespace xprof_tools {
 namespace {
@@ -24,15 +23,12 @@ absl::Status CheckFlags(const Flags& flags) {
   if (flags.base == "-" && flags.next == "-") {
     return UsageError("only one of the runs can come from standard input");
   }
-  if (!std::isfinite(flags.threshold_percent) || flags.threshold_percent < 0) {
-    return UsageError("--threshold must be a percentage, such as 5");
-  }
-  return absl::OkStatus();
+  return CheckThreshold(flags.threshold_percent);
 }
 
 absl::Status RunDiff(const Flags& flags, Context& context) {
   RETURN_IF_ERROR(CheckFlags(flags));
-  ASSIGN_OR_RETURN(const ComparisonFormat format, FindComparisonFormat(flags.format));
+  ASSIGN_OR_RETURN(const PageFormat format, FindPageFormat(flags.format));
   context.paths = {flags.base};
   ASSIGN_OR_RETURN(const auto base, context.OpenSession());
   context.paths = {flags.next};
@@ -43,17 +39,9 @@ absl::Status RunDiff(const Flags& flags, Context& context) {
     RETURN_IF_ERROR(CheckNotACapture(flags.output, *base));
     ASSIGN_OR_RETURN(output, CreateOutputFile(flags.output, *next));
   }
-  ASSIGN_OR_RETURN(const OpStats* base_stats, base->InferredOpStats());
-  ASSIGN_OR_RETURN(const OpStats* next_stats, next->InferredOpStats());
-  // A gate must not pass because of a mistyped name.
-  for (const Diagnostic& each : context.diagnostics.all()) {
-    if (each.name == "step_event_missing") return UsageError(each.message);
-  }
-
-  const Comparison comparison =
-      CompareRuns({flags.base, *base_stats}, {flags.next, *next_stats}, flags.threshold_percent);
-  for (const Diagnostic& warning : comparison.warnings) context.diagnostics.Add(warning);
-  RETURN_IF_ERROR(next->CheckDamage());
+  ASSIGN_OR_RETURN(
+      const Comparison comparison,
+      CompareSessions({flags.base, *base}, {flags.next, *next}, flags.threshold_percent));
   context.exit_status = comparison.judgement.verdict == Verdict::kRegression ? 1 : 0;
 
   const size_t width = has_file ? 0 : OutputWidth();
@@ -76,7 +64,8 @@ Command DiffCommand(Flags& flags) {
                "The earlier run: a capture, a folder of them, a folder above (its newest session), "
                "or - for standard input"},
               {"NEW", &flags.next, "The run to judge, likewise"},
-              {"--format", &flags.format, "text (the default), markdown, html or json", "FORMAT"},
+              {"--format", &flags.format, "text (the default), markdown, html or json", "FORMAT",
+               "text markdown html json"},
               {"-o,--output", &flags.output, "Write this file, with gzip if its name ends in .gz",
                "FILE"},
               {"--threshold", &flags.threshold_percent,

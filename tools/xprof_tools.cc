@@ -21,7 +21,7 @@ struct Flags {
 using ListNames = std::function<absl::StatusOr<std::vector<std::string>>(Session&)>;
 
 Flag FormatFlag(Flags& flags) {
-  return {"--format", &flags.format, "text (the default) or json", "FORMAT"};
+  return {"--format", &flags.format, "text (the default) or json", "FORMAT", "text json"};
 }
 
 Command Listing(Flags& flags, std::string name, std::string summary, std::string examples,

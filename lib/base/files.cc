@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "base/arithmetic.h"
+#include "base/paths.h"
 
 namespace xprof_tools {
 namespace {
@@ -77,6 +78,7 @@ std::optional<std::string> ReadSmallFile(const std::string& path) {
 }
 
 absl::Status MakeFolders(const std::string& path) {
+  RETURN_IF_ERROR(CheckNotUrl(path));
   std::error_code error;
   std::filesystem::create_directories(path, error);
   return error ? SystemError(path, "make this folder", error.value()) : absl::OkStatus();

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/paths.h"
 #include "base/text.h"
 
 namespace xprof_tools {
@@ -155,6 +156,7 @@ absl::StatusOr<std::unique_ptr<Output>> CreateFile(const std::string& path) {
 }
 
 absl::StatusOr<std::unique_ptr<Output>> ReplaceFile(const std::string& path) {
+  RETURN_IF_ERROR(CheckNotUrl(path));
   auto output = std::make_unique<AtomicOutput>(path, path);
   RETURN_IF_ERROR(output->Start());
   return output;

@@ -18,6 +18,18 @@ bool IsEarlierPath(std::string_view path, std::string_view other) {
   return std::ranges::lexicographical_compare(path, other, {}, rank, rank);
 }
 
+bool IsUrl(std::string_view path) {
+  const size_t mark = path.find("://");
+  return mark != std::string_view::npos && mark > 0 && path.find('/') > mark;
+}
+
+absl::Status CheckNotUrl(std::string_view path) {
+  if (!IsUrl(path)) return absl::OkStatus();
+  return FileError(path,
+                   "only the Python package reads and writes URLs. Install it with its extra "
+                   "[remote], and use `python -m xprof_tools.batch` or xprof_tools.Session.");
+}
+
 std::string WholePath(const std::string& path) {
 #ifdef O_PATH
   // Three system calls, where realpath() makes one for each folder.

@@ -52,14 +52,16 @@ std::vector<std::string> CacheEntryPaths(const HostFile& file, std::string_view 
       capture_path.starts_with("/proc/")) {
     return {};
   }
+  if (file.held || (file.store != nullptr && file.listed.version.empty())) return {};
   const std::string stem = EntryStem(file);
   std::vector<std::string> paths;
   std::string folder = Environment("XPROF_TOOLS_CACHE_DIR");
   if (folder.empty()) {
-    paths.push_back(fs::path(capture_path).replace_filename(Cat(stem, variant, kCacheEntrySuffix)));
+    const std::string name = Cat(stem, variant, kCacheEntrySuffix);
+    if (file.is_on_disk()) paths.push_back(fs::path(capture_path).replace_filename(name));
     folder = UserCacheFolder();
   }
-  if (const std::string whole_path = WholePath(capture_path);
+  if (const std::string whole_path = file.is_on_disk() ? WholePath(capture_path) : capture_path;
       !folder.empty() && !whole_path.empty()) {
     const std::string place = Cat(whole_path, MemberKey(file));
     paths.push_back(

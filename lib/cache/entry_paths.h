@@ -12,7 +12,8 @@ namespace xprof_tools {
 inline constexpr std::string_view kCacheEntrySuffix = ".xprof-tools.op_stats.pb";
 
 // Where the entry of a capture may be, the preferred place first: beside it, and then in the user's
-// cache folder. XPROF_TOOLS_CACHE_DIR takes the place of both. None for a stream.
+// cache folder. XPROF_TOOLS_CACHE_DIR takes the place of both. None for a stream,
+// for bytes in memory, and for a URL without a version.
 std::vector<std::string> CacheEntryPaths(const HostFile& file, std::string_view variant = {});
 
 // The variant of the entries that hold inferred op stats.

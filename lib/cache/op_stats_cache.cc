@@ -34,6 +34,16 @@ absl::Status Store(const std::vector<std::string>& paths, const EntrySource& sou
   return first_failure;
 }
 
+void StoreOrWarn(const std::vector<std::string>& paths, const EntrySource& source,
+                 const OpStats& stats, Diagnostics& diagnostics) {
+  const absl::Status status = Store(paths, source, stats);
+  if (status.ok()) return;
+  diagnostics.Add(Severity::kWarning, "cache_not_written",
+                  Cat(std::string(status.message()),
+                      ". The op stats are not cached; XPROF_TOOLS_CACHE_DIR names "
+                      "another place for the cache."));
+}
+
 struct Lookup {
   CacheState state = CacheState::kMissing;
   std::string entry;         // If it is fresh.
@@ -102,12 +112,22 @@ absl::StatusOr<OpStats> CachedOpStats(const std::vector<std::string>& entry_path
   const std::string hash = hasher.Finish(workers);
   if (capture.HasChanged() || (!is_settled && hash != source.content_hash)) return stats;
   source.content_hash = hash;
-  if (const absl::Status status = Store(entry_paths, source, stats); !status.ok()) {
-    diagnostics.Add(Severity::kWarning, "cache_not_written",
-                    Cat(std::string(status.message()),
-                        ". The op stats are not cached; XPROF_TOOLS_CACHE_DIR names "
-                        "another place for the cache."));
+  StoreOrWarn(entry_paths, source, stats, diagnostics);
+  return stats;
+}
+
+absl::StatusOr<OpStats> CachedOpStatsOfVersion(const std::vector<std::string>& entry_paths,
+                                               const std::string& version,
+                                               absl::FunctionRef<absl::StatusOr<OpStats>()> build,
+                                               Diagnostics& diagnostics) {
+  for (const std::string& path : entry_paths) {
+    const std::string entry = ReadSmallFile(path).value_or("");
+    const std::optional<EntrySource> source = DecodeEntrySource(entry);
+    if (!source || source->content_hash != version) continue;
+    if (auto stats = DecodeEntryStats(entry)) return *std::move(stats);
   }
+  ASSIGN_OR_RETURN(OpStats stats, build());
+  if (!entry_paths.empty()) StoreOrWarn(entry_paths, {.content_hash = version}, stats, diagnostics);
   return stats;
 }
 

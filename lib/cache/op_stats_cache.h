@@ -18,6 +18,12 @@ absl::StatusOr<OpStats> CachedOpStats(const std::vector<std::string>& entry_path
                                       absl::FunctionRef<absl::StatusOr<OpStats>()> build,
                                       Workers& workers, Diagnostics& diagnostics);
 
+// The same for a capture that is known by a store's version of it, and need not be fetched.
+absl::StatusOr<OpStats> CachedOpStatsOfVersion(const std::vector<std::string>& entry_paths,
+                                               const std::string& version,
+                                               absl::FunctionRef<absl::StatusOr<OpStats>()> build,
+                                               Diagnostics& diagnostics);
+
 enum class CacheState {
   kFresh,
   kFreshByContent,  // The capture was copied or touched. CachedOpStats() would renew the entry.

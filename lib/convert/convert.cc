@@ -17,13 +17,13 @@
 namespace xprof_tools {
 namespace {
 
-struct FormatNames {
+struct FormatRow {
   std::string_view name;
   std::string_view extension;
 };
 
 // In the order of Format.
-constexpr FormatNames kFormats[] = {
+constexpr FormatRow kFormats[] = {
     {"json", "json"},   {"csv", "csv"},          {"table", "txt"},   {"jsonl", "jsonl"},
     {"markdown", "md"}, {"perfetto", "pftrace"}, {"pprof", "pprof"}, {"xspace", "xplane.pb"},
 };
@@ -174,11 +174,17 @@ absl::Status ConvertToFile(Session& session, const Tool& tool, const ConvertOpti
 
 absl::StatusOr<Format> FindFormat(std::string_view name) {
   std::vector<std::string_view> names;
-  for (const FormatNames& format : kFormats) {
+  for (const FormatRow& format : kFormats) {
     if (format.name == name) return static_cast<Format>(names.size());
     names.push_back(format.name);
   }
   return UsageError(Cat("there is no format \"", name, "\"; the formats are: ", Join(names, ", ")));
+}
+
+std::string FormatNames() {
+  std::vector<std::string_view> names;
+  for (const FormatRow& format : kFormats) names.push_back(format.name);
+  return Join(names, " ");
 }
 
 absl::Status CheckRequest(const Tool& tool, const ConvertOptions& options) {

@@ -15,6 +15,9 @@ enum class Format { kJson, kCsv, kTable, kJsonLines, kMarkdown, kPerfetto, kPpro
 
 absl::StatusOr<Format> FindFormat(std::string_view name);
 
+// With spaces between them.
+std::string FormatNames();
+
 struct ConvertOptions {
   ToolOptions tool;
   Format format = Format::kJson;  // XProf's own answer, which for graph_viewer is not JSON.

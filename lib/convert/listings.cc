@@ -14,18 +14,21 @@ std::vector<std::string> HostNames(const Session& session) {
   return names;
 }
 
+std::vector<std::string> ListedToolNames(const Capture& first_host, bool all) {
+  std::vector<std::string> names;
+  for (const Tool& tool : AllTools()) {
+    if (tool.is_listed != nullptr ? tool.is_listed(first_host) : all) names.emplace_back(tool.name);
+  }
+  return names;
+}
+
 absl::StatusOr<std::vector<std::string>> ListToolNames(Session& session, bool all) {
   ASSIGN_OR_RETURN(const auto first_host, session.OpenHost(0));
   // The others do not change the list, but no tool would work if one of them is unreadable.
   for (size_t host = 1; host < session.host_count(); ++host) {
     RETURN_IF_ERROR(session.OpenHost(host).status());
   }
-  std::vector<std::string> names;
-  for (const Tool& tool : AllTools()) {
-    if (tool.is_listed != nullptr ? tool.is_listed(*first_host) : all)
-      names.emplace_back(tool.name);
-  }
-  return names;
+  return ListedToolNames(*first_host, all);
 }
 
 absl::StatusOr<std::vector<std::string>> ListHosts(Session& session) {

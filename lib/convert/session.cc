@@ -20,6 +20,21 @@ std::string SessionOptions::CacheVariant() const {
   return infers() ? InferredVariant(step_event) : "";
 }
 
+absl::StatusOr<std::vector<HostFile>> ChooseHosts(std::vector<HostFile> files,
+                                                  const std::vector<std::string>& hosts) {
+  std::vector<std::string> names;
+  names.reserve(files.size());
+  for (const HostFile& file : files) names.push_back(file.name);
+  for (const std::string& wanted : hosts) {
+    if (std::find(names.begin(), names.end(), wanted) != names.end()) continue;
+    return UsageError(Cat("there is no host ", wanted, "; the hosts are: ", Join(names, ", ")));
+  }
+  std::erase_if(files, [&](const HostFile& file) {
+    return !hosts.empty() && std::find(hosts.begin(), hosts.end(), file.name) == hosts.end();
+  });
+  return files;
+}
+
 absl::StatusOr<std::unique_ptr<Session>> Session::Open(const std::vector<std::string>& paths,
                                                        const SessionOptions& options,
                                                        Workers& workers, Diagnostics& diagnostics) {
@@ -34,17 +49,7 @@ absl::StatusOr<std::unique_ptr<Session>> Session::OpenFiles(std::vector<HostFile
   if (!std::isfinite(options.peak_flops_per_second + options.peak_bytes_per_second)) {
     return UsageError("a peak must be a finite number, such as 918e12");
   }
-  std::vector<std::string> names;
-  names.reserve(files.size());
-  for (const HostFile& file : files) names.push_back(file.name);
-  for (const std::string& wanted : options.hosts) {
-    if (std::find(names.begin(), names.end(), wanted) != names.end()) continue;
-    return UsageError(Cat("there is no host ", wanted, "; the hosts are: ", Join(names, ", ")));
-  }
-  std::erase_if(files, [&](const HostFile& file) {
-    return !options.hosts.empty() &&
-           std::find(options.hosts.begin(), options.hosts.end(), file.name) == options.hosts.end();
-  });
+  ASSIGN_OR_RETURN(files, ChooseHosts(std::move(files), options.hosts));
   auto session = std::make_unique<Session>(std::move(files), options, workers, diagnostics);
   if (options.salvage && session->host_count() > 1) RETURN_IF_ERROR(session->LeaveOutBadHosts());
   return session;
@@ -99,7 +104,7 @@ absl::StatusOr<std::shared_ptr<const Capture>> Session::OpenHost(size_t host) {
   Report(opened, CheckCapture(read));
   auto capture = std::make_shared<const Capture>(std::move(read));
   // Holding many hosts open would hold all their names, and the files that they map.
-  if (hosts_.size() == 1) {
+  if (holds_hosts()) {
     opened.capture = capture;
   } else if (opened.bytes->stamp()) {
     opened.bytes = nullptr;
@@ -107,11 +112,8 @@ absl::StatusOr<std::shared_ptr<const Capture>> Session::OpenHost(size_t host) {
   return capture;
 }
 
-absl::StatusOr<OpStats> Session::HostOpStats(size_t host, bool is_inferred) {
+absl::StatusOr<OpStats> Session::CachedOrBuiltOpStats(size_t host, bool is_inferred) {
   Host& opened = hosts_[host];
-  if (!is_inferred && opened.unused_stats) return *std::exchange(opened.unused_stats, std::nullopt);
-  RETURN_IF_ERROR(OpenBytes(opened));
-  const std::shared_ptr<InputBytes> bytes = opened.bytes;
   // These go around the cache, where a call without --salvage would find them.
   std::optional<OpStats> salvaged;
   const auto build = [&]() -> absl::StatusOr<OpStats> {
@@ -124,16 +126,29 @@ absl::StatusOr<OpStats> Session::HostOpStats(size_t host, bool is_inferred) {
     return absl::AbortedError("salvaged");
   };
   const std::string variant = is_inferred ? InferredVariant(options_.step_event) : "";
-  absl::StatusOr<OpStats> found = CachedOpStats(
-      options_.use_cache ? CacheEntryPaths(opened.file, variant) : std::vector<std::string>(),
-      *bytes, build, workers_, diagnostics_);
-  if (!salvaged) RETURN_IF_ERROR(found.status());
-  OpStats stats = salvaged ? *std::move(salvaged) : *std::move(found);
+  const auto entries =
+      options_.use_cache ? CacheEntryPaths(opened.file, variant) : std::vector<std::string>();
+  if (opened.file.store != nullptr) {
+    auto found = CachedOpStatsOfVersion(entries, opened.file.listed.version, build, diagnostics_);
+    return salvaged ? *std::move(salvaged) : std::move(found);
+  }
+  RETURN_IF_ERROR(OpenBytes(opened));
+  const std::shared_ptr<InputBytes> bytes = opened.bytes;
+  auto found = CachedOpStats(entries, *bytes, build, workers_, diagnostics_);
+  if (!holds_hosts() && bytes->stamp()) opened.bytes = nullptr;
+  return salvaged ? *std::move(salvaged) : std::move(found);
+}
+
+absl::StatusOr<OpStats> Session::HostOpStats(size_t host, bool is_inferred) {
+  Host& opened = hosts_[host];
+  if (!is_inferred && opened.unused_stats) return *std::exchange(opened.unused_stats, std::nullopt);
+  auto prebuilt = options_.prebuilt ? options_.prebuilt(opened.file, is_inferred) : std::nullopt;
+  ASSIGN_OR_RETURN(OpStats stats,
+                   prebuilt ? *std::move(prebuilt) : CachedOrBuiltOpStats(host, is_inferred));
   Report(opened, stats.diagnostics);
   DevicePeaks& peaks = stats.device.peaks;
   if (options_.peak_flops_per_second > 0) peaks.teraflops = options_.peak_flops_per_second / 1e12;
   if (options_.peak_bytes_per_second > 0) peaks.hbm = options_.peak_bytes_per_second / 1e9;
-  if (hosts_.size() > 1 && bytes->stamp()) opened.bytes = nullptr;
   return stats;
 }
 

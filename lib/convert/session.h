@@ -1,6 +1,7 @@
 // The captures of one profiling session, each read once however many tools use it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,9 +24,17 @@ struct SessionOptions {
   double peak_flops_per_second = 0;
   double peak_bytes_per_second = 0;
 
+  bool holds_hosts = false;  // Each host stays open for the next tool, and not only a lone one.
+  // A host's op stats, if they were built elsewhere.
+  std::function<std::optional<absl::StatusOr<OpStats>>(const HostFile&, bool is_inferred)> prebuilt;
+
   bool infers() const { return infer || !step_event.empty(); }
   std::string CacheVariant() const;  // Of the entries that XProf's tools then use.
 };
+
+// Those with these names, or all if there are no names.
+absl::StatusOr<std::vector<HostFile>> ChooseHosts(std::vector<HostFile> files,
+                                                  const std::vector<std::string>& hosts);
 
 class Session : public ViewInputs {
  public:
@@ -72,6 +81,8 @@ class Session : public ViewInputs {
   };
 
   absl::StatusOr<const OpStats*> Merge(bool is_inferred);
+  absl::StatusOr<OpStats> CachedOrBuiltOpStats(size_t host, bool is_inferred);
+  bool holds_hosts() const { return options_.holds_hosts || hosts_.size() == 1; }
   absl::Status LeaveOutBadHosts();
   absl::Status OpenBytes(Host& host);
   void Report(const Host& host, const std::vector<Diagnostic>& found);

@@ -55,6 +55,15 @@ FileRole RoleOfFileName(std::string_view file_name) {
   return TraceSuffixOf(lower).empty() ? FileRole::kUnknown : FileRole::kTrace;
 }
 
+bool IsHidden(std::string_view relative_path) {
+  return relative_path.starts_with('.') || Contains(relative_path, "/.");
+}
+
+bool IsAnswerName(const std::string& path) {
+  const std::string stem = CaptureStem(path);
+  return stem == "trace_viewer" || stem == "trace_viewer@";
+}
+
 bool HasPlainSuffix(std::string_view file_name, std::string_view suffix) {
   return Lowercase(WithoutCompression(file_name)).ends_with(suffix);
 }

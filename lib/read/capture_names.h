@@ -15,6 +15,15 @@ enum class FileRole {
 
 FileRole RoleOfFileName(std::string_view file_name);
 
+// A folder with more files of unknown kind holds something else, such as a data set.
+inline constexpr size_t kMostFilesLookedInto = 1000;
+
+// Git, DVC and the trash keep copies of captures in hidden folders, under other names.
+bool IsHidden(std::string_view relative_path);
+
+// What XProf or we made of a capture is not another one.
+bool IsAnswerName(const std::string& path);
+
 // Whether the name ends in `suffix`, which is in lower case, before any .gz or .zst.
 bool HasPlainSuffix(std::string_view file_name, std::string_view suffix);
 

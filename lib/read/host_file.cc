@@ -16,8 +16,15 @@ std::string HostFile::shown_path() const {
   return path == "-" ? "standard input" : path;
 }
 
+bool IsStream(const HostFile& file) {
+  std::error_code ignored;
+  return file.is_on_disk() && (file.path == "-" || std::filesystem::is_other(file.path, ignored));
+}
+
 absl::StatusOr<std::shared_ptr<InputBytes>> OpenHostFile(const HostFile& file) {
-  ASSIGN_OR_RETURN(std::shared_ptr<InputBytes> bytes, InputBytes::Open(file.path));
+  if (file.held) return file.held;
+  ASSIGN_OR_RETURN(std::shared_ptr<InputBytes> bytes,
+                   file.store ? file.store->Fetch(file.path) : InputBytes::Open(file.path));
   if (!file.member) return bytes;
   const std::string_view archive = bytes->data();
   if (file.member->data_offset + file.member->stored_bytes > archive.size()) {
@@ -29,6 +36,11 @@ absl::StatusOr<std::shared_ptr<InputBytes>> OpenHostFile(const HostFile& file) {
 
 uint64_t ExpectedCaptureBytes(const HostFile& file) {
   constexpr size_t kEdgeBytes = 32;
+  if (file.store != nullptr && !file.member) {
+    constexpr uint64_t kLikelyCompression = 8;
+    const bool is_compressed = file.path.ends_with(".gz") || file.path.ends_with(".zst");
+    return file.listed.bytes * (is_compressed ? kLikelyCompression : 1);
+  }
   std::error_code error;
   const uint64_t size =
       file.member ? file.member->stored_bytes : std::filesystem::file_size(file.path, error);

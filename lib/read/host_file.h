@@ -9,6 +9,7 @@
 
 #include "base/input_bytes.h"
 #include "base/status.h"
+#include "read/file_store.h"
 #include "read/zip.h"
 
 namespace xprof_tools {
@@ -17,14 +18,21 @@ struct HostFile {
   std::string name;  // The file's stem, with "-2", "-3"... where stems repeat.
   std::string path;  // "-" is standard input. For a member, the zip's.
   std::optional<ZipMember> member;
-  bool shares_stem = false;  // With another host of its folder.
+  bool shares_stem = false;          // With another host of its folder.
+  FileStore* store = nullptr;        // Where `path` is a URL.
+  StoredFile listed;                 // What that store said of it.
+  std::shared_ptr<InputBytes> held;  // Where it is in memory. `path` is then only a name.
 
+  bool is_on_disk() const { return store == nullptr && held == nullptr; }
   // For messages. A member's goes on after the zip's, as if that were a folder.
   std::string shown_path() const;
 };
 
 inline constexpr std::string_view kChangedWhileRead =
     "it changed while it was being read. Try again.";
+
+// Standard input, a pipe or a device: it can be read only once, and opening it may block.
+bool IsStream(const HostFile& file);
 
 // The bytes as they are stored, still compressed. The cache knows a host by these and their stamp.
 absl::StatusOr<std::shared_ptr<InputBytes>> OpenHostFile(const HostFile& file);

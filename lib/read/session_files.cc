@@ -10,8 +10,10 @@
 #include <tuple>
 #include <utility>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "read/capture_names.h"
+#include "read/listed_sessions.h"
 #include "read/paddle/twin_exports.h"
 #include "read/session_folders.h"
 
@@ -76,9 +78,10 @@ std::vector<HostFile> HostsOf(SessionFolder folder, Diagnostics& diagnostics) {
   return std::move(folder.hosts);
 }
 
-absl::StatusOr<SessionFolder> NewestSession(const std::string& path, Diagnostics& diagnostics) {
+absl::StatusOr<SessionFolder> NewestSession(const std::string& path, FileStore* store,
+                                            Diagnostics& diagnostics) {
   ASSIGN_OR_RETURN(std::vector<SessionFolder> sessions,
-                   FindSessionFolders(path, Search::kUnlessTopIsSession, diagnostics));
+                   FindSessionFolders(path, Search::kUnlessTopIsSession, store, diagnostics));
   if (sessions.front().relative_path.empty()) return std::move(sessions.front());
   std::erase_if(sessions, [&](const SessionFolder& each) {
     if (each.status.ok()) return false;
@@ -140,8 +143,27 @@ void WarnOfCycles(const std::vector<HostFile>& hosts, Diagnostics& diagnostics) 
   }
 }
 
+void DropRepeats(std::vector<HostFile>& hosts, Diagnostics& diagnostics) {
+  std::set<std::pair<std::string, std::string>> seen;
+  std::erase_if(hosts, [&](const HostFile& host) {
+    std::error_code error;
+    const fs::path place = fs::absolute(host.path, error);
+    const fs::path folder =
+        host.is_on_disk() ? fs::canonical(place.parent_path(), error) : place.parent_path();
+    if (error ||
+        seen.emplace(folder / place.filename(), host.member ? host.member->name : "").second) {
+      return false;
+    }
+    diagnostics.Add(Severity::kNote, "file_repeated",
+                    Cat(host.shown_path(), " is given twice; it counts once"));
+    return true;
+  });
+}
+
+}  // namespace
+
 // The first host with a stem has that as its name. Later ones take a name that is no host's stem.
-std::vector<HostFile> Named(std::vector<HostFile> hosts, Diagnostics& diagnostics) {
+std::vector<HostFile> NameHosts(std::vector<HostFile> hosts, Diagnostics& diagnostics) {
   WarnOfCycles(hosts, diagnostics);
   std::set<std::string> taken;
   for (HostFile& host : hosts) {
@@ -160,26 +182,8 @@ std::vector<HostFile> Named(std::vector<HostFile> hosts, Diagnostics& diagnostic
   return hosts;
 }
 
-void DropRepeats(std::vector<HostFile>& hosts, Diagnostics& diagnostics) {
-  std::set<std::pair<std::string, std::string>> seen;
-  std::erase_if(hosts, [&](const HostFile& host) {
-    std::error_code error;
-    const fs::path place = fs::absolute(host.path, error);
-    const fs::path folder = fs::canonical(place.parent_path(), error);
-    if (error ||
-        seen.emplace(folder / place.filename(), host.member ? host.member->name : "").second) {
-      return false;
-    }
-    diagnostics.Add(Severity::kNote, "file_repeated",
-                    Cat(host.shown_path(), " is given twice; it counts once"));
-    return true;
-  });
-}
-
-}  // namespace
-
 absl::StatusOr<std::vector<HostFile>> FindSession(const std::vector<std::string>& paths,
-                                                  Diagnostics& diagnostics) {
+                                                  Diagnostics& diagnostics, FileStore* store) {
   if (paths.empty()) return FindSession({"."}, diagnostics);
   if (paths.size() > 1 && std::count(paths.begin(), paths.end(), "-") > 0) {
     return UsageError("- (standard input) holds one capture, and goes with no other path");
@@ -187,7 +191,7 @@ absl::StatusOr<std::vector<HostFile>> FindSession(const std::vector<std::string>
   std::vector<HostFile> hosts;
   for (const std::string& path : paths) {
     if (IsSearchable(path)) {
-      ASSIGN_OR_RETURN(SessionFolder folder, NewestSession(path, diagnostics));
+      ASSIGN_OR_RETURN(SessionFolder folder, NewestSession(path, store, diagnostics));
       std::ranges::move(HostsOf(std::move(folder), diagnostics), std::back_inserter(hosts));
       continue;
     }
@@ -203,11 +207,12 @@ absl::StatusOr<std::vector<HostFile>> FindSession(const std::vector<std::string>
                           " hold the same run, which counts twice. Give only the second."));
     }
   }
-  return Named(std::move(hosts), diagnostics);
+  return NameHosts(std::move(hosts), diagnostics);
 }
 
 absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std::string>& paths,
-                                                          Diagnostics& diagnostics) {
+                                                          Diagnostics& diagnostics,
+                                                          FileStore* store) {
   if (paths.empty()) return FindAllSessions({"."}, diagnostics);
   std::vector<SessionFiles> sessions;
   std::vector<std::string> files;
@@ -217,7 +222,17 @@ absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std:
       files.push_back(path);
       continue;
     }
-    auto found = FindSessionFolders(path, Search::kEverywhere, diagnostics);
+    auto found = FindSessionFolders(path, Search::kEverywhere, store, diagnostics);
+    if (!found.ok() && IsUrl(path)) {
+      // Going on would drop from the index all that a failed listing hides.
+      if (store == nullptr || absl::IsUnavailable(found.status())) return found.status();
+      if (!Contains(std::string(found.status().message()), kNoCaptureBelow)) {
+        sessions.push_back({.path = path, .status = found.status()});
+      } else {
+        empty_folders.push_back(found.status());
+      }
+      continue;
+    }
     if (!found.ok()) {
       // One bad zip or folder does not stop the others, and one without captures is no fault.
       std::error_code error;
@@ -236,11 +251,11 @@ absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std:
     }
     for (SessionFolder& folder : *found) {
       sessions.push_back({folder.path, folder.relative_path, {}, folder.status});
-      sessions.back().hosts = Named(HostsOf(std::move(folder), diagnostics), diagnostics);
+      sessions.back().hosts = NameHosts(HostsOf(std::move(folder), diagnostics), diagnostics);
     }
   }
   if (!files.empty()) {
-    ASSIGN_OR_RETURN(std::vector<HostFile> hosts, FindSession(files, diagnostics));
+    ASSIGN_OR_RETURN(std::vector<HostFile> hosts, FindSession(files, diagnostics, store));
     sessions.insert(sessions.begin(), {files[0], {}, std::move(hosts)});
   }
   if (sessions.empty()) return empty_folders.front();

@@ -21,12 +21,18 @@ struct SessionFiles {
 
 // Files stand for themselves, a folder with captures for those, and a folder above for its newest
 // session, which `diagnostics` then names. A zip is a folder. No path means the current folder.
+// URLs need a `store`, which must outlive the files.
 absl::StatusOr<std::vector<HostFile>> FindSession(const std::vector<std::string>& paths,
-                                                  Diagnostics& diagnostics);
+                                                  Diagnostics& diagnostics,
+                                                  FileStore* store = nullptr);
+
+// Gives each its name.
+std::vector<HostFile> NameHosts(std::vector<HostFile> hosts, Diagnostics& diagnostics);
 
 // Every session in or below the paths: in their order, and in path order below each. Files that
 // are given directly form one session. A folder with no session is an error.
 absl::StatusOr<std::vector<SessionFiles>> FindAllSessions(const std::vector<std::string>& paths,
-                                                          Diagnostics& diagnostics);
+                                                          Diagnostics& diagnostics,
+                                                          FileStore* store = nullptr);
 
 }  // namespace xprof_tools

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <deque>
 #include <filesystem>
-#include <map>
 #include <set>
 #include <utility>
 
@@ -17,32 +16,19 @@
 #include "read/chrome/chrome_trace.h"
 #include "read/compressed_stream.h"
 #include "read/containers.h"
+#include "read/listed_sessions.h"
 
 namespace xprof_tools {
 namespace {
 
 namespace fs = std::filesystem;
 
-// A folder with more files of unknown kind holds something else, such as a data set.
-constexpr size_t kMostFilesLookedInto = 1000;
-
 using FileIdentity = std::pair<dev_t, ino_t>;
-
-// Git, DVC and the trash keep copies of captures in hidden folders, under other names.
-bool IsHidden(std::string_view relative_path) {
-  return relative_path.starts_with('.') || Contains(relative_path, "/.");
-}
 
 bool HoldsCapture(const std::string& path) {
   std::string head = ReadStretch(path, 0, 4096);
   if (CompressionOf(head) == Compression::kZstd) head = ReadStretch(path, 0, kCompressedHeadBytes);
   return StartsAsCapture(PlainHead(head, nullptr));
-}
-
-// What XProf or we made of a capture is not another one.
-bool IsAnswerName(std::string_view path) {
-  const std::string stem = CaptureStem(std::string(path));
-  return stem == "trace_viewer" || stem == "trace_viewer@";
 }
 
 bool HoldsTrace(const std::string& path) {
@@ -150,18 +136,10 @@ absl::StatusOr<std::vector<SessionFolder>> SearchDisk(const std::string& top, Se
     }
   }
   if (found.empty()) {
-    return FileError(
-        top == "." ? "the current folder" : top,
-        "no capture (*.xplane.pb) is in it or below it, and no trace of PyTorch, Paddle or "
-        "Chrome's format. XLA's profiler writes to LOGDIR/plugins/profile/TIME/.");
+    return FileError(top == "." ? "the current folder" : top, kNoCaptureBelow);
   }
   return found;
 }
-
-struct PlaceInZip {
-  std::string archive;
-  std::string folder;  // Empty, or with a slash at its end.
-};
 
 std::optional<PlaceInZip> FindZip(const std::string& path) {
   std::error_code ignored;
@@ -173,52 +151,7 @@ std::optional<PlaceInZip> FindZip(const std::string& path) {
     return std::nullopt;
   }
   const std::string folder = SafeMemberPath(path.substr(archive.native().size()));
-  return PlaceInZip{archive, folder.empty() ? "" : Cat(folder, "/")};
-}
-
-absl::StatusOr<std::vector<SessionFolder>> SearchZip(const std::string& top, const PlaceInZip& zip,
-                                                     Search search) {
-  ASSIGN_OR_RETURN(const auto bytes, InputBytes::Open(zip.archive));
-  ASSIGN_OR_RETURN(ZipListing listing, ListZip(zip.archive, bytes->data()));
-  std::map<std::string, SessionFolder> folders;
-  std::map<std::string, SessionFolder> trace_folders;
-  for (ZipMember& member : listing.members) {
-    const std::string path = SafeMemberPath(member.name);
-    const FileRole role = RoleOfFileName(AfterLast(path, "/"));
-    const bool is_top = Cat(path, "/") == zip.folder;  // One file of the zip was named.
-    if (!is_top && (!path.starts_with(zip.folder) || role == FileRole::kCompanion)) continue;
-    const std::string relative_path =
-        is_top ? "" : fs::path(path.substr(zip.folder.size())).parent_path().string();
-    const std::string_view stored = bytes->data().substr(member.data_offset, member.stored_bytes);
-    bool is_trace = role == FileRole::kTrace;
-    if (!is_top && role == FileRole::kUnknown) {
-      if (IsHidden(relative_path)) continue;
-      const std::string head = PlainHead(stored, &member);
-      is_trace = StartsAsJson(head) && !IsAnswerName(path) &&
-                 StartsAsTrace(PlainHead(stored, &member, kTraceHeadBytes));
-      if (!is_trace && !StartsAsCapture(head)) continue;
-    }
-    SessionFolder& folder = (is_trace ? trace_folders : folders)[relative_path];
-    folder.path = relative_path.empty() ? top : (fs::path(top) / relative_path).string();
-    folder.relative_path = relative_path;
-    folder.is_one_file = is_top;
-    folder.newest = std::max<int64_t>(folder.newest, member.modified);
-    folder.hosts.push_back({.path = zip.archive, .member = std::move(member)});
-  }
-  if (bytes->HasChanged()) return FileError(zip.archive, kChangedWhileRead);
-  folders.merge(trace_folders);
-  for (const auto& [relative_path, passed] : trace_folders) {
-    for (const HostFile& host : passed.hosts) {
-      folders[relative_path].passed_traces.push_back(host.shown_path());
-    }
-  }
-  if (folders.empty()) return NoCaptureInZip(top, listing.is_cut_short);
-  if (search == Search::kUnlessTopIsSession && folders.contains(""))
-    return std::vector{folders[""]};
-  std::vector<SessionFolder> found;
-  found.reserve(folders.size());
-  for (auto& [relative_path, folder] : folders) found.push_back(std::move(folder));
-  return found;
+  return PlaceInZip{{.path = archive}, folder.empty() ? "" : Cat(folder, "/")};
 }
 
 void WarnOfZips(std::vector<std::string>& paths, Diagnostics& diagnostics) {
@@ -235,15 +168,18 @@ void WarnOfZips(std::vector<std::string>& paths, Diagnostics& diagnostics) {
 
 bool IsSearchable(const std::string& path) {
   std::error_code ignored;
-  return path != "-" && (fs::is_directory(path, ignored) || FindZip(path));
+  return path != "-" && (IsUrl(path) || fs::is_directory(path, ignored) || FindZip(path));
 }
 
 absl::StatusOr<std::vector<SessionFolder>> FindSessionFolders(const std::string& path,
-                                                              Search search,
+                                                              Search search, FileStore* store,
                                                               Diagnostics& diagnostics) {
+  if (store == nullptr) RETURN_IF_ERROR(CheckNotUrl(path));
   const std::optional<PlaceInZip> zip = FindZip(path);
   std::vector<std::string> passed_zips;
-  auto searched = zip ? SearchZip(path, *zip, search) : SearchDisk(path, search, passed_zips);
+  auto searched = IsUrl(path) ? SearchStore(path, *store, search, diagnostics)
+                  : zip       ? SearchZip(path, *zip, search)
+                              : SearchDisk(path, search, passed_zips);
   if (search == Search::kEverywhere || !searched.ok()) WarnOfZips(passed_zips, diagnostics);
   ASSIGN_OR_RETURN(std::vector<SessionFolder> found, std::move(searched));
   std::ranges::sort(found, IsEarlierPath, &SessionFolder::relative_path);

@@ -4,8 +4,8 @@
 #include <deque>
 #include <utility>
 
-#include "base/heap.h"
 #include "base/hash_map.h"
+#include "base/heap.h"
 #include "model/plane.h"
 #include "read/merged_metadata.h"
 

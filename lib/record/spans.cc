@@ -1,7 +1,7 @@
 // What a program's threads call.
-#include "xprof_tools/recorder.h"
 #include "record/step_timer.h"
 #include "record/thread_buffers.h"
+#include "xprof_tools/recorder.h"
 
 namespace xprof_tools::record {
 

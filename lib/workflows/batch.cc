@@ -10,7 +10,6 @@
 #include "workflows/batch_report.h"
 
 namespace xprof_tools {
-namespace {
 
 absl::StatusOr<Descriptor> LockOutputFolder(const std::string& output_dir) {
   const std::string folder = Cat(output_dir, "/", kRecordsFolder);
@@ -24,14 +23,9 @@ absl::StatusOr<Descriptor> LockOutputFolder(const std::string& output_dir) {
   return file;
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<SessionOutcome>> RunBatch(const std::vector<std::string>& paths,
-                                                     const BatchOptions& options,
-                                                     const Schedule& schedule, Workers& workers,
-                                                     Diagnostics& diagnostics) {
-  ASSIGN_OR_RETURN(std::vector<BatchSession> sessions, PlanBatch(paths, options, diagnostics));
-  ASSIGN_OR_RETURN(const Descriptor lock, LockOutputFolder(options.output_dir));
+std::vector<SessionOutcome> RunBatchSessions(
+    std::span<BatchSession> sessions, const Schedule& schedule, Workers& workers,
+    absl::FunctionRef<absl::StatusOr<Work>(size_t session, Diagnostics&)> convert) {
   std::vector<SessionJob> jobs;
   jobs.reserve(sessions.size());
   for (BatchSession& session : sessions) {
@@ -39,11 +33,21 @@ absl::StatusOr<std::vector<SessionOutcome>> RunBatch(const std::vector<std::stri
     const uint64_t holding_bytes = working_bytes + HeldHostsBytes(session.files);
     session.holds_hosts = holding_bytes <= schedule.max_memory_bytes;
     jobs.push_back({session.files.path, session.holds_hosts ? holding_bytes : working_bytes,
-                    [&](Diagnostics& found) {
-                      return ConvertBatchSession(session, options, workers, found);
-                    }});
+                    std::bind_front(convert, jobs.size())});
   }
-  std::vector<SessionOutcome> outcomes = RunSessionJobs(jobs, schedule, workers);
+  return RunSessionJobs(jobs, schedule, workers);
+}
+
+absl::StatusOr<std::vector<SessionOutcome>> RunBatch(const std::vector<std::string>& paths,
+                                                     const BatchOptions& options,
+                                                     const Schedule& schedule, Workers& workers,
+                                                     Diagnostics& diagnostics) {
+  ASSIGN_OR_RETURN(std::vector<BatchSession> sessions, PlanBatch(paths, options, diagnostics));
+  ASSIGN_OR_RETURN(const Descriptor lock, LockOutputFolder(options.output_dir));
+  std::vector<SessionOutcome> outcomes =
+      RunBatchSessions(sessions, schedule, workers, [&](size_t session, Diagnostics& found) {
+        return ConvertBatchSession(sessions[session], options, workers, found);
+      });
   RETURN_IF_ERROR(WriteBatchIndex(sessions, options.output_dir));
   RETURN_IF_ERROR(WriteBatchPage(sessions, options));
   return outcomes;

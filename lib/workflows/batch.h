@@ -11,12 +11,15 @@
 
 namespace xprof_tools {
 
+class HostDigests;
+
 struct BatchOptions {
   std::string output_dir;
   std::vector<const Tool*> tools;  // If empty, those of DefaultBatchTools() that a session lists.
   ConvertOptions convert;
   SessionOptions session;
-  bool report = false;  // See workflows/batch_report.h.
+  bool report = false;         // See workflows/batch_report.h.
+  FileStore* store = nullptr;  // For paths that are URLs.
 };
 
 struct BatchSession {
@@ -24,6 +27,7 @@ struct BatchSession {
   std::string folder;  // Below the output folder, or "." for that itself. No two are the same.
   // Whether its hosts fit in memory together. If not, each tool opens them one after another.
   bool holds_hosts = true;
+  const HostDigests* digests = nullptr;  // Where other machines read its hosts.
 };
 
 // The tools that XProf may list, that need no argument, and that can answer in this way.
@@ -42,7 +46,15 @@ absl::StatusOr<Work> ConvertBatchSession(const BatchSession& session, const Batc
 // Writes index.csv from the records of these sessions.
 absl::Status WriteBatchIndex(std::span<const BatchSession> sessions, const std::string& output_dir);
 
-// All three steps. It first waits for any other run that writes to the same folder.
+// Waits for any other run that writes to the same folder, and keeps later ones waiting.
+absl::StatusOr<Descriptor> LockOutputFolder(const std::string& output_dir);
+
+// Calls `convert` for each session, on as many at once as fit in memory.
+std::vector<SessionOutcome> RunBatchSessions(
+    std::span<BatchSession> sessions, const Schedule& schedule, Workers& workers,
+    absl::FunctionRef<absl::StatusOr<Work>(size_t session, Diagnostics&)> convert);
+
+// All three steps, under that lock.
 absl::StatusOr<std::vector<SessionOutcome>> RunBatch(const std::vector<std::string>& paths,
                                                      const BatchOptions& options,
                                                      const Schedule& schedule, Workers& workers,

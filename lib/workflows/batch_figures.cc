@@ -29,24 +29,25 @@ std::string_view TopOp(const OpTable& table) {
   return {};
 }
 
-absl::Status MeasurePeakMemory(ViewInputs& inputs, bool has_device, batch::Figures& figures) {
-  for (size_t host = 0; host < inputs.host_count(); ++host) {
-    ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
-    if (!NamesAllocations(*capture)) continue;
-    ASSIGN_OR_RETURN(const MemoryProfile profile,
-                     BuildMemoryProfile(*capture, /*most_samples=*/0, inputs.workers()));
-    for (const auto& [name, allocator] : profile.allocators) {
-      if (has_device && IsHostAllocator(name)) continue;
-      const int64_t peak_bytes = allocator.peak.peak_bytes;
-      if (peak_bytes > figures.peak_memory_bytes()) figures.set_peak_memory_bytes(peak_bytes);
-    }
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
-absl::Status MeasureFigures(ViewInputs& inputs, batch::Figures& figures) {
+absl::StatusOr<HostPeaks> MeasureHostPeaks(ViewInputs& inputs, size_t host) {
+  ASSIGN_OR_RETURN(const auto capture, inputs.OpenHost(host));
+  HostPeaks peaks;
+  if (!NamesAllocations(*capture)) return peaks;
+  ASSIGN_OR_RETURN(const MemoryProfile profile,
+                   BuildMemoryProfile(*capture, /*most_samples=*/0, inputs.workers()));
+  for (const auto& [name, allocator] : profile.allocators) {
+    const int64_t peak_bytes = allocator.peak.peak_bytes;
+    peaks.any_bytes = std::max(peaks.any_bytes, peak_bytes);
+    if (!IsHostAllocator(name)) peaks.device_bytes = std::max(peaks.device_bytes, peak_bytes);
+  }
+  return peaks;
+}
+
+absl::Status MeasureFigures(ViewInputs& inputs,
+                            absl::FunctionRef<absl::StatusOr<HostPeaks>(size_t host)> peaks_of,
+                            batch::Figures& figures) {
   ASSIGN_OR_RETURN(const OpStats* stats, inputs.MergedOpStats());
   const bool has_device = stats->device.hardware >= Hardware::kGpu;
   figures.set_device(stats->device.type);
@@ -61,7 +62,12 @@ absl::Status MeasureFigures(ViewInputs& inputs, batch::Figures& figures) {
   MeasureFlopUtilization(*stats, figures);
   const bool has_ops = has_device || stats->device_ops.op_time_ps > 0;
   figures.set_top_op(std::string(TopOp(has_ops ? stats->device_ops : stats->host_ops)));
-  return MeasurePeakMemory(inputs, has_device, figures);
+  for (size_t host = 0; host < inputs.host_count(); ++host) {
+    ASSIGN_OR_RETURN(const HostPeaks peaks, peaks_of(host));
+    const int64_t peak_bytes = has_device ? peaks.device_bytes : peaks.any_bytes;
+    if (peak_bytes > figures.peak_memory_bytes()) figures.set_peak_memory_bytes(peak_bytes);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace xprof_tools

@@ -9,6 +9,16 @@ namespace batch {
 class Figures;
 }
 
-absl::Status MeasureFigures(ViewInputs& inputs, batch::Figures& figures);
+// The highest peak of any one allocator of a host.
+struct HostPeaks {
+  int64_t any_bytes = 0;
+  int64_t device_bytes = 0;
+};
+
+absl::StatusOr<HostPeaks> MeasureHostPeaks(ViewInputs& inputs, size_t host);
+
+absl::Status MeasureFigures(ViewInputs& inputs,
+                            absl::FunctionRef<absl::StatusOr<HostPeaks>(size_t host)> peaks_of,
+                            batch::Figures& figures);
 
 }  // namespace xprof_tools

@@ -8,11 +8,21 @@
 #include "cache/op_stats_cache.h"
 
 namespace xprof_tools {
+namespace {
+
+// Of a file in a store. Empty if it cannot be fetched.
+std::string VersionOrHash(const HostFile& file, Workers& workers) {
+  if (!file.listed.version.empty()) return file.listed.version;
+  const auto bytes = OpenHostFile(file);
+  return bytes.ok() ? ContentHasher(**bytes).Finish(workers) : "";
+}
+
+}  // namespace
 
 uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& options,
                       Workers& workers) {
   const auto& [chosen_hosts, use_cache, strict, salvage, infer, step_event, peak_flops,
-               peak_bandwidth] = options;
+               peak_bandwidth, holds_hosts, prebuilt] = options;
   std::string basis =
       Cat(kVersion, " ", kAnalysisVersion, strict ? " strict" : "", salvage ? " salvage" : "");
   if (infer || !step_event.empty() || peak_flops > 0 || peak_bandwidth > 0) {
@@ -20,6 +30,12 @@ uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& option
   }
   for (size_t host = 0; host < captures.files().size(); ++host) {
     const HostFile& file = captures.files()[host];
+    if (file.store != nullptr) {
+      const std::string version = VersionOrHash(file, workers);
+      if (version.empty()) return 0;
+      Append(basis, "/", file.name, "/", version);
+      continue;
+    }
     InputBytes* bytes = captures.bytes(host);
     if (bytes == nullptr) return 0;
     const auto entries =

@@ -145,7 +145,7 @@ absl::StatusOr<std::vector<BatchSession>> PlanBatch(const std::vector<std::strin
                                                     const BatchOptions& options,
                                                     Diagnostics& diagnostics) {
   ASSIGN_OR_RETURN(std::vector<SessionFiles> found,
-                   ChooseSessions(paths, options.session.hosts, diagnostics));
+                   ChooseSessions(paths, options.session.hosts, diagnostics, options.store));
   DropOurOutputs(options.output_dir, found);
   RefuseStrayStreams(paths, found);
   std::vector<BatchSession> sessions;

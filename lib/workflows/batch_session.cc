@@ -11,6 +11,7 @@
 #include "workflows/batch_inputs.h"
 #include "workflows/batch_record.h"
 #include "workflows/batch_report.h"
+#include "workflows/host_digests.h"
 
 namespace xprof_tools {
 namespace {
@@ -20,31 +21,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kLosses[] = {"salvaged",       "host_left_out",  "no_events",
                                         "file_cut_short", "region_skipped", "record_skipped",
                                         "trace_cut_short"};
-
-// Keeps each host open for the next tool, where a plain session keeps only a lone host.
-class HoldingSession : public Session {
- public:
-  HoldingSession(std::vector<HostFile> files, const CaptureWatch& captures, SessionOptions options,
-                 Workers& workers, Diagnostics& diagnostics)
-      : Session(std::move(files), std::move(options), workers, diagnostics) {
-    for (size_t i = 0; i < captures.files().size(); ++i) {
-      watched_[captures.files()[i].name] = captures.bytes(i);
-    }
-  }
-
-  absl::StatusOr<std::shared_ptr<const Capture>> OpenHost(size_t host) override {
-    // A cache entry names the file as it is now, so it must not be built from an earlier one.
-    const InputBytes* watched = watched_[host_name(host)];
-    if (!held_[host] || watched == nullptr || watched->HasChanged()) {
-      ASSIGN_OR_RETURN(held_[host], Session::OpenHost(host));
-    }
-    return held_[host];
-  }
-
- private:
-  std::map<size_t, std::shared_ptr<const Capture>> held_;
-  std::map<std::string, const InputBytes*> watched_;  // By host name.
-};
 
 // At every moment the record on disk vouches only for files that are good, so a run that is killed
 // misleads no later one.
@@ -116,25 +92,35 @@ class SessionUpdate {
     if (session_) return absl::OkStatus();
     SessionOptions options = options_.session;
     options.hosts.clear();  // The plan has chosen them.
+    options.holds_hosts = planned_.holds_hosts;
+    if (planned_.digests != nullptr) {
+      options.prebuilt = [this](const HostFile& file, bool is_inferred) {
+        return planned_.digests->Stats(file, is_inferred, diagnostics_);
+      };
+    }
     ASSIGN_OR_RETURN(session_,
                      Session::OpenFiles(planned_.files.hosts, options, workers_, diagnostics_));
-    if (!planned_.holds_hosts || session_->host_count() == 1) return absl::OkStatus();
-    std::vector<HostFile> files;
-    for (size_t host = 0; host < session_->host_count(); ++host) {
-      if (IsStream(session_->host_file(host))) return absl::OkStatus();
-      files.push_back(session_->host_file(host));
-    }
-    session_ = std::make_unique<HoldingSession>(std::move(files), captures_, options, workers_,
-                                                diagnostics_);
-    // First of all, so that the cache and the tools share one reading of each host.
-    return session_->MergedOpStats().status();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<HostPeaks> Peaks(size_t host) {
+    return planned_.digests != nullptr ? planned_.digests->Peaks(session_->host_name(host))
+                                       : MeasureHostPeaks(*session_, host);
+  }
+
+  // The figures have shown that the other hosts are readable.
+  absl::StatusOr<std::vector<std::string>> ListedTools() {
+    if (planned_.digests != nullptr) return planned_.digests->ListedTools(session_->host_name(0));
+    ASSIGN_OR_RETURN(const auto first_host, session_->OpenHost(0));
+    return ListedToolNames(*first_host, /*all=*/false);
   }
 
   absl::Status Describe() {
     record_.clear_losses();
     RETURN_IF_ERROR(Open());
-    RETURN_IF_ERROR(MeasureFigures(*session_, *record_.mutable_figures()));
-    ASSIGN_OR_RETURN(const auto listed, ListToolNames(*session_, /*all=*/false));
+    RETURN_IF_ERROR(MeasureFigures(
+        *session_, [this](size_t host) { return Peaks(host); }, *record_.mutable_figures()));
+    ASSIGN_OR_RETURN(const auto listed, ListedTools());
     RETURN_IF_ERROR(session_->CheckDamage());
     RETURN_IF_ERROR(RecordLosses());
     for (const std::string& name : listed) record_.add_listed_tools(name);

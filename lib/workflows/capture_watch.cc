@@ -1,7 +1,6 @@
 #include "workflows/capture_watch.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <new>
 
 #include "base/steady_reads.h"
@@ -9,14 +8,10 @@
 
 namespace xprof_tools {
 
-bool IsStream(const HostFile& file) {
-  std::error_code ignored;
-  return file.path == "-" || std::filesystem::is_other(file.path, ignored);
-}
-
 CaptureWatch::CaptureWatch(std::span<const HostFile> files) : files_(files) {
   for (const HostFile& file : files) {
-    bytes_.push_back(IsStream(file) ? nullptr : OpenHostFile(file).value_or(nullptr));
+    const bool is_watched = file.is_on_disk() && !IsStream(file);
+    bytes_.push_back(is_watched ? OpenHostFile(file).value_or(nullptr) : nullptr);
   }
 }
 

@@ -11,16 +11,13 @@
 
 namespace xprof_tools {
 
-// Standard input, a pipe or a device: it can be read only once, and opening it may block.
-bool IsStream(const HostFile& file);
-
 class CaptureWatch {
  public:
   // `files` must outlive it.
   explicit CaptureWatch(std::span<const HostFile> files);
 
   std::span<const HostFile> files() const { return files_; }
-  // As stored. Null for a stream, and for a file that will not open.
+  // As stored. Null for a stream, a URL, and a file that will not open.
   InputBytes* bytes(size_t host) const { return bytes_[host].get(); }
 
   // Whether their stamps will show any change; see IsSettled().

@@ -40,8 +40,9 @@ void DropRepeats(std::vector<SessionFiles>& sessions) {
 
 absl::StatusOr<std::vector<SessionFiles>> ChooseSessions(const std::vector<std::string>& paths,
                                                          const std::vector<std::string>& hosts,
-                                                         Diagnostics& diagnostics) {
-  ASSIGN_OR_RETURN(std::vector<SessionFiles> sessions, FindAllSessions(paths, diagnostics));
+                                                         Diagnostics& diagnostics,
+                                                         FileStore* store) {
+  ASSIGN_OR_RETURN(std::vector<SessionFiles> sessions, FindAllSessions(paths, diagnostics, store));
   if (paths.size() > 1) DropRepeats(sessions);
   if (hosts.empty()) return sessions;
 

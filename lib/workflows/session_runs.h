@@ -14,7 +14,8 @@ namespace xprof_tools {
 // that have one of them.
 absl::StatusOr<std::vector<SessionFiles>> ChooseSessions(const std::vector<std::string>& paths,
                                                          const std::vector<std::string>& hosts,
-                                                         Diagnostics& diagnostics);
+                                                         Diagnostics& diagnostics,
+                                                         FileStore* store = nullptr);
 
 // For a command that passes over a folder that could not be listed.
 void WarnIfUnlisted(const SessionFiles& session, Diagnostics& diagnostics);

@@ -150,7 +150,7 @@ absl::Status RunReport(Session& session, const ConvertOptions& options, Outcome&
 }
 
 // The last host against them all.
-absl::Status RunDiff(Session& session, ComparisonFormat format, Outcome& outcome) {
+absl::Status RunDiff(Session& session, PageFormat format, Outcome& outcome) {
   Session last({session.host_file(session.host_count() - 1)}, {.use_cache = false, .salvage = true},
                session.workers(), session.diagnostics());
   ASSIGN_OR_RETURN(const OpStats* base, last.InferredOpStats());
@@ -158,7 +158,7 @@ absl::Status RunDiff(Session& session, ComparisonFormat format, Outcome& outcome
   StringOutput output;
   RETURN_IF_ERROR(
       WriteComparison(CompareRuns({"a", *base}, {"b", *next}, 5), format, 0, 0, output));
-  if (format == ComparisonFormat::kJson) CheckJson("the diff", output, outcome);
+  if (format == PageFormat::kJson) CheckJson("the diff", output, outcome);
   return absl::OkStatus();
 }
 
@@ -203,7 +203,7 @@ Outcome Exercise(std::string_view bytes) {
   ListToolNames(session, /*all=*/true).IgnoreError();
   RunDoctor(session, options.width, outcome).IgnoreError();
   RunReport(session, options, outcome).IgnoreError();
-  using Diff = ComparisonFormat;
+  using Diff = PageFormat;
   RunDiff(session, choose.From({Diff::kJson, Diff::kText, Diff::kMarkdown, Diff::kHtml}), outcome)
       .IgnoreError();
   return outcome;

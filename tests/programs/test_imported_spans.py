@@ -1,4 +1,4 @@
-"""Awkward spans in imported traces. Times are in microseconds, and values are worked out by hand."""
+"""Awkward spans in imported traces. Times are in microseconds; values are worked out by hand."""
 
 import gzip
 import json

@@ -23,9 +23,17 @@ constexpr size_t kMostEventsOfFile = 16;
 using EventStart = std::pair<uint64_t, uint64_t>;
 
 std::string HeadOf(const HostFile& host) {
+  const ZipMember* member = host.member ? &*host.member : nullptr;
+  if (host.store != nullptr && member != nullptr) {
+    const auto stored = OpenHostFile(host);
+    return stored.ok() ? PlainHead((*stored)->data(), member, kHeadBytes) : "";
+  }
+  if (host.store != nullptr) {
+    const auto heads = host.store->Heads({host.path}, kCompressedHeadBytes);
+    return heads.ok() ? PlainHead(heads->front(), nullptr, kHeadBytes) : "";
+  }
   std::error_code error;
   if (!std::filesystem::is_regular_file(host.path, error)) return {};
-  const ZipMember* member = host.member ? &*host.member : nullptr;
   const std::string stored =
       member == nullptr
           ? ReadStretch(host.path, 0, kCompressedHeadBytes)

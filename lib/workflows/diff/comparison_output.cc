@@ -13,27 +13,20 @@
 
 namespace xprof_tools {
 
-absl::StatusOr<ComparisonFormat> FindComparisonFormat(std::string_view name) {
-  static constexpr std::array<std::string_view, 4> kNames = {"text", "markdown", "html", "json"};
-  const auto* found = std::ranges::find(kNames, name);
-  if (found != kNames.end()) return static_cast<ComparisonFormat>(found - kNames.begin());
-  return UsageError(Cat("there is no format ", name, "; the formats are: ", Join(kNames, ", ")));
-}
-
-absl::Status WriteComparison(const Comparison& comparison, ComparisonFormat format, size_t top,
+absl::Status WriteComparison(const Comparison& comparison, PageFormat format, size_t top,
                              size_t width, Output& output) {
-  if (format == ComparisonFormat::kJson) return WriteJson(ComparisonDocument(comparison), output);
+  if (format == PageFormat::kJson) return WriteJson(ComparisonDocument(comparison), output);
 
   Tables overview = MakeTables(OverviewTable(comparison));
   constexpr size_t kWideTerminal = 180;
-  const bool is_text = format == ComparisonFormat::kText;
+  const bool is_text = format == PageFormat::kText;
   const bool is_narrow = is_text && width > 0 && width < kWideTerminal;
   const Tables changes = ChangeTables(comparison, is_narrow ? Detail::kBrief : Detail::kFull);
   // A page or a comment is read far from standard error.
   for (const Diagnostic& warning : comparison.warnings) {
     if (!is_text) overview[0].summary.emplace_back("Warning", warning.message);
   }
-  if (format == ComparisonFormat::kHtml) {
+  if (format == PageFormat::kHtml) {
     HtmlPage page("What changed", Cat(comparison.base.path, " \u2192 ", comparison.next.path));
     page.AddTable(overview[0]);
     for (const Table& table : changes) page.AddTable(table);

@@ -6,15 +6,12 @@
 
 #include "base/output.h"
 #include "workflows/diff/comparison.h"
+#include "workflows/page_format.h"
 
 namespace xprof_tools {
 
-enum class ComparisonFormat : uint8_t { kText, kMarkdown, kHtml, kJson };
-
-absl::StatusOr<ComparisonFormat> FindComparisonFormat(std::string_view name);
-
 // `top` cuts each table of text or markdown, and `width` the lines of text. 0 is no limit.
-absl::Status WriteComparison(const Comparison& comparison, ComparisonFormat format, size_t top,
+absl::Status WriteComparison(const Comparison& comparison, PageFormat format, size_t top,
                              size_t width, Output& output);
 
 }  // namespace xprof_tools

@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from answers import strict_json
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 TESTDATA = ROOT / "testdata"
 BIN = Path(os.environ.get("XPROF_TOOLS_BIN", ROOT / "build" / "bin"))
 # scripts/test installs tests/requirements.txt here.
 VENV = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "xprof-tools-ci/tests"
-sys.path[:0] = map(str, VENV.glob("lib/*/site-packages"))
+PACKAGE_DIR = BIN.parent / "python"
+sys.path[:0] = map(str, [PACKAGE_DIR, *VENV.glob("lib/*/site-packages")])
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +69,7 @@ def answer(convert):
 @pytest.fixture(scope="session")
 def faults_library(tmp_path_factory):
     library = tmp_path_factory.mktemp("faults") / "faults.so"
-    source = Path(__file__).with_name("faults.c")
+    source = ROOT / "tests/programs/faults.c"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
     return library
 
@@ -82,6 +83,18 @@ def with_fault(faults_library):
         "LD_PRELOAD": str(faults_library),
         "ASAN_OPTIONS": "verify_asan_link_order=0",
     }
+
+
+def with_package(**more):
+    """The environment for another Python that is to import the built package."""
+    return {**os.environ, "PYTHONPATH": str(PACKAGE_DIR), "PYTHONDONTWRITEBYTECODE": "1", **more}
+
+
+def files_below(folder):
+    """Their content by relative path, without a batch's records."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    found = {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+    return {name: data for name, data in found.items() if not name.startswith(".xprof-batch/")}
 
 
 def copy_session(name, tmp_path):

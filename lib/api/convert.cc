@@ -1,0 +1,100 @@
+#include "xprof_tools/convert.h"
+
+#include "convert/found_session.h"
+#include "convert/listings.h"
+
+namespace xprof_tools::convert {
+namespace {
+
+using OpenSession = xprof_tools::Session;
+
+class CallbackOutput : public Output {
+ public:
+  explicit CallbackOutput(const std::function<bool(std::string_view)>& write) : write_(write) {}
+
+  absl::Status Write(std::string_view bytes) override {
+    return bytes.empty() || write_(bytes) ? absl::OkStatus() : ClosedPipe();
+  }
+
+ private:
+  const std::function<bool(std::string_view)>& write_;
+};
+
+Outcome OutcomeOf(const absl::Status& status, const Diagnostics& diagnostics) {
+  Outcome outcome{std::string(status.message())};
+  for (const Diagnostic& each : diagnostics.all()) {
+    (each.severity == Severity::kNote ? outcome.notes : outcome.warnings).push_back(each.message);
+  }
+  return outcome;
+}
+
+absl::StatusOr<FoundSession> Find(const std::vector<std::string>& paths, const Options& options,
+                                  Diagnostics& diagnostics) {
+  ASSIGN_OR_RETURN(std::vector<HostFile> files, FindSession(paths, diagnostics));
+  return FoundSession::Of(std::move(files), options);
+}
+
+Outcome Use(const absl::StatusOr<FoundSession>& found,
+            absl::FunctionRef<absl::Status(OpenSession&)> use) {
+  if (!found.ok()) return OutcomeOf(found.status(), {});
+  Workers workers(found->thread_count());
+  Diagnostics diagnostics;
+  const auto session = found->Open(workers, diagnostics);
+  return OutcomeOf(session.ok() ? use(**session) : session.status(), diagnostics);
+}
+
+Names List(const absl::StatusOr<FoundSession>& found,
+           absl::FunctionRef<absl::StatusOr<std::vector<std::string>>(OpenSession&)> list) {
+  std::vector<std::string> names;
+  Outcome outcome = Use(found, [&](OpenSession& session) -> absl::Status {
+    ASSIGN_OR_RETURN(names, list(session));
+    return session.CheckDamage();
+  });
+  return {std::move(outcome), std::move(names)};
+}
+
+}  // namespace
+
+struct Session::State {
+  absl::StatusOr<FoundSession> found;
+  Outcome opened;
+};
+
+Session::Session(const std::vector<std::string>& paths, const Options& options) {
+  Diagnostics diagnostics;
+  auto state = std::make_shared<State>(State{Find(paths, options, diagnostics)});
+  state->opened = OutcomeOf(state->found.status(), diagnostics);
+  state_ = std::move(state);
+}
+
+const Outcome& Session::opened() const { return state_->opened; }
+
+Names Session::Hosts() const { return List(state_->found, ListHosts); }
+
+Names Session::Tools(bool all) const {
+  return List(state_->found, [&](OpenSession& session) { return ListToolNames(session, all); });
+}
+
+Names Session::Modules() const { return List(state_->found, ListModules); }
+
+Answer Session::Convert(std::string_view tool, std::string_view format,
+                        const Options& options) const {
+  std::string bytes;
+  Outcome outcome = Stream(tool, format, options, [&](std::string_view piece) {
+    bytes += piece;
+    return true;
+  });
+  if (!outcome.ok()) bytes.clear();
+  return {std::move(outcome), std::move(bytes)};
+}
+
+Outcome Session::Stream(std::string_view tool, std::string_view format, const Options& options,
+                        const std::function<bool(std::string_view piece)>& write) const {
+  return Use(state_->found, [&](OpenSession& session) -> absl::Status {
+    ASSIGN_OR_RETURN(const ToolCall call, ToolCall::Parse(tool, format, options));
+    CallbackOutput output(write);
+    return xprof_tools::Convert(session, *call.tool, call.options, output);
+  });
+}
+
+}  // namespace xprof_tools::convert

@@ -1,0 +1,33 @@
+// An option, as a command line, a manual and the libraries' callers all know it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/status.h"
+
+namespace xprof_tools {
+
+struct Flag {
+  // Such as "-o,--output". A name without dashes takes the arguments that are left.
+  std::string names;
+  // A flag with a list takes values with commas between them, and may be repeated.
+  std::variant<bool*, int*, uint64_t*, double*, std::string*, std::vector<std::string>*> value;
+  std::string help;
+  std::string value_name;
+  std::string choices;  // For shells to offer, with spaces between.
+
+  bool is_positional() const { return !names.starts_with('-'); }
+};
+
+// By long names without dashes. Values are spelled as on a command line, or "true" and "false".
+using NamedValues = std::map<std::string, std::string>;
+
+absl::Status SetFlags(std::span<const Flag> flags, const NamedValues& values);
+
+}  // namespace xprof_tools

@@ -1,0 +1,66 @@
+#include "convert/found_session.h"
+
+namespace xprof_tools {
+namespace {
+
+// The cache knows a file of a store by its version, which must be today's.
+absl::Status Relist(HostFile& file) {
+  if (file.store == nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<StoredFile> listing, file.store->List(file.path));
+  // A member's place in its zip holds only for the version that was searched.
+  if (listing.size() != 1 || (file.member && listing[0].version != file.listed.version)) {
+    return FileError(file.path, kChangedWhileRead);
+  }
+  file.listed = listing[0];
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<ToolCall> ToolCall::Parse(std::string_view tool, std::string_view format,
+                                         const NamedValues& options) {
+  ToolCall call;
+  ASSIGN_OR_RETURN(call.tool, FindTool(tool));
+  ASSIGN_OR_RETURN(call.options.format, FindFormat(format));
+  uint64_t top = 0;
+  std::vector<Flag> flags = ToolFlags(call.options.tool);
+  flags.push_back({"--top", &top});
+  RETURN_IF_ERROR(SetFlags(flags, options));
+  call.options.top = top;
+  std::vector<std::string> given;
+  for (const auto& [name, value] : options) given.push_back(name == "name" ? "names" : name);
+  RETURN_IF_ERROR(CheckOptionsApply({call.tool}, given));
+  RETURN_IF_ERROR(CheckRequest(*call.tool, call.options));
+  return call;
+}
+
+absl::StatusOr<FoundSession> FoundSession::Of(std::vector<HostFile> files,
+                                              const NamedValues& options) {
+  ReadingFlags flags;
+  RETURN_IF_ERROR(SetFlags(flags.Describe(), options));
+  FoundSession found;
+  found.options_ = flags.session_options();
+  found.thread_count_ = flags.thread_count();
+  ASSIGN_OR_RETURN(found.files_, ChooseHosts(std::move(files), found.options_.hosts));
+  for (HostFile& file : found.files_) {
+    if (!IsStream(file)) continue;
+    ASSIGN_OR_RETURN(file.held, OpenHostFile(file));
+  }
+  return found;
+}
+
+std::vector<std::string> FoundSession::host_names() const {
+  std::vector<std::string> names;
+  names.reserve(files_.size());
+  for (const HostFile& file : files_) names.push_back(file.name);
+  return names;
+}
+
+absl::StatusOr<std::unique_ptr<Session>> FoundSession::Open(Workers& workers,
+                                                            Diagnostics& diagnostics) const {
+  std::vector<HostFile> files = files_;
+  for (HostFile& file : files) RETURN_IF_ERROR(Relist(file));
+  return Session::OpenFiles(std::move(files), options_, workers, diagnostics);
+}
+
+}  // namespace xprof_tools

@@ -1,0 +1,40 @@
+// A session as the libraries' callers hold it: for long, and perhaps on several threads.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "convert/convert.h"
+#include "convert/flags.h"
+
+namespace xprof_tools {
+
+struct ToolCall {
+  // `options` are those of ToolFlags(), and "top".
+  static absl::StatusOr<ToolCall> Parse(std::string_view tool, std::string_view format,
+                                        const NamedValues& options);
+
+  const Tool* tool = nullptr;
+  ConvertOptions options;
+};
+
+// It holds the list of files, and none of them open. So an answer is never of an earlier file, and
+// between calls a file may be cut or replaced.
+class FoundSession {
+ public:
+  // `options` are those of ReadingFlags. A stream is read now, since it cannot be read twice.
+  static absl::StatusOr<FoundSession> Of(std::vector<HostFile> files, const NamedValues& options);
+
+  int thread_count() const { return thread_count_; }
+  std::vector<std::string> host_names() const;
+  absl::StatusOr<std::unique_ptr<Session>> Open(Workers& workers, Diagnostics& diagnostics) const;
+
+ private:
+  std::vector<HostFile> files_;
+  SessionOptions options_;
+  int thread_count_ = 1;
+};
+
+}  // namespace xprof_tools

@@ -1,0 +1,33 @@
+// The library's way to URLs: a Store of xprof_tools/_remote.py.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "bridge.h"
+#include "read/file_store.h"
+
+namespace xprof_tools::python {
+
+// It is made and destroyed with the GIL, and called without.
+class PythonStore : public FileStore {
+ public:
+  explicit PythonStore(nb::object store) : store_(std::move(store)) {}
+
+  absl::StatusOr<std::vector<StoredFile>> List(const std::string& url) override;
+  absl::StatusOr<std::vector<std::string>> Heads(const std::vector<std::string>& urls,
+                                                 size_t bytes) override;
+  absl::StatusOr<std::shared_ptr<InputBytes>> Fetch(const std::string& url) override;
+
+ private:
+  struct Copy;
+
+  nb::object store_;
+  std::mutex mutex_;
+  // The members of a zip, and the tools of a lone host, ask for one file again and again.
+  std::shared_ptr<Copy> latest_;
+};
+
+}  // namespace xprof_tools::python

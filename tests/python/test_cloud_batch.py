@@ -1,0 +1,211 @@
+"""python -m xprof_tools.batch on S3 and Ray, beside xprof-batch on the same files."""
+
+import gzip
+import os
+import shutil
+import signal
+
+import pytest
+from answers import csv_records
+from captures import tpu_with_steps
+from cloud import RAY, local_cloud
+from conftest import TESTDATA, files_below, runner
+from xspace import write
+
+BOTH = pytest.mark.parametrize("where", [[], [RAY]], ids=["here", "ray"])
+FILLERS = 1010  # A page of a listing has 1,000.
+
+
+def pod(folder, hosts, name="h"):
+    """The hosts start at different steps, so that only aligning them all finds the shared ones."""
+    for host in range(hosts):
+        write(folder / f"{name}{host}.xplane.pb", tpu_with_steps(100 * (host % 3), 6, 40 + host))
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    logs = tmp_path_factory.mktemp("logs")
+    ignored = shutil.ignore_patterns("*.op_stats.pb")
+    for name in ("tpu-synthetic", "cpu-jax-2hosts", "gpu-torch-h200"):
+        shutil.copytree(TESTDATA / name, logs / "runs" / name, ignore=ignored)
+    pod(logs / "runs/a pod", 5)
+    write(logs / "runs/a pod/h1.xplane.pb", tpu_with_steps(100, 6, 70), errors=["lost events"])
+    capture = (logs / "runs/tpu-synthetic/host0.xplane.pb").read_bytes()
+    (logs / "top-level/renamed").mkdir(parents=True)
+    (logs / "top-level/renamed/profile.bin").write_bytes(gzip.compress(capture))
+    (logs / "checkpoints").mkdir()
+    for number in range(FILLERS):
+        (logs / f"checkpoints/{number}").write_text("weights")
+    return logs
+
+
+@pytest.fixture(scope="module")
+def cloud(logs):
+    with local_cloud() as cloud:
+        buckets = (f"mkdir('{name}')" for name in ("logs", "out", "torn", "denied", "more"))
+        cloud.s3(*buckets, f"put('{logs}/', 'logs/', recursive=True)")
+        yield cloud
+
+
+def local_run(path, folder, *flags, expect=0):
+    runner("xprof-batch")("--no_cache", f"--output_dir={folder}", *flags, path, expect=expect)
+    return files_below(folder)
+
+
+def downloads(requests):
+    return [path for method, path, _ in requests if method == "GET" and ".xplane." in path]
+
+
+@BOTH
+def test_a_bucket_gives_the_local_bytes_and_a_second_run_does_only_what_is_missing(
+    cloud, logs, tmp_path, where
+):
+    out = f"out/whole{len(where)}"
+    call = (*where, "--report", f"--output_dir=s3://{out}", "s3://logs")
+    expected = local_run(logs, tmp_path, "--report")
+    assert len(csv_records(expected["index.csv"])) == 5
+    cloud.take_requests()
+    assert "5 sessions: 5 converted" in cloud.batch(*call).finish().stderr
+    assert any("continuation-token" in query for _, _, query in cloud.take_requests())
+    assert cloud.files(out) == expected
+
+    cloud.s3(f"rm('{out}/runs/tpu-synthetic/memory_profile.json')")
+    cloud.take_requests()
+    assert "1 converted, 4 unchanged" in cloud.batch(*call).finish().stderr
+    requests = cloud.take_requests()
+    assert downloads(requests) == ["/logs/runs/tpu-synthetic/host0.xplane.pb"]
+    written = [
+        path for method, path, _ in requests if method == "PUT" and ".xprof-batch" not in path
+    ]
+    assert written == [f"/{out}/runs/tpu-synthetic/memory_profile.json"]
+    assert cloud.files(out) == expected
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [],
+        ["--tools=steps,hlo_stats", "--format=csv", "--top=7"],
+        ["--infer", "--tools=overview_page,roofline", "--peak_flops=1e14", "--report"],
+        ["--salvage", "--tools=pod_viewer"],
+        ["--strict", "--tools=overview_page"],
+    ],
+)
+def test_ray_on_shared_folders_gives_the_local_bytes_also_of_failures(cloud, logs, tmp_path, flags):
+    tree = shutil.copytree(logs / "runs", tmp_path / "runs")
+    pod(tree / "cut", 3)
+    cut = tree / "cut/h1.xplane.pb"
+    cut.write_bytes(cut.read_bytes()[:-20])
+    pod(tree / "empty host", 2)
+    write(tree / "empty host/h2.xplane.pb", tpu_with_steps(0, 0, 1))
+    status = 0 if "--salvage" in flags else 1
+    here = runner("xprof-batch")(
+        "--no_cache", "--output_dir=a", *flags, "runs", cwd=tmp_path, expect=status
+    )
+    there = cloud.batch(RAY, "--no_cache", "--output_dir=b", *flags, "runs", cwd=tmp_path).finish(
+        status
+    )
+    assert files_below(tmp_path / "b") == files_below(tmp_path / "a")
+    assert there.stderr.replace("xprof_tools.batch:", "xprof-batch:").endswith(here.stderr)
+
+
+def test_each_host_is_fetched_once_and_a_killed_worker_loses_nothing(cloud, tmp_path):
+    pod(tmp_path / "logs", 6)
+    pod(tmp_path / "logs", 1, name="stall")
+    cloud.s3(f"put('{tmp_path}/logs/', 'more/killed/', recursive=True)")
+    cloud.take_requests()
+    flags = ("--tools=overview_page,hlo_stats,steps", "--no_cache")
+    run = cloud.batch(RAY, *flags, f"--output_dir={tmp_path}/ray", "s3://more/killed")
+    cloud.server.wait_for("stalled")
+    victims = cloud.workers("ray::digest_host")
+    assert victims
+    for victim in victims:
+        os.kill(victim, signal.SIGKILL)
+    run.finish()
+    assert files_below(tmp_path / "ray") == local_run(tmp_path / "logs", tmp_path / "local", *flags)
+    fetched = downloads(cloud.take_requests())
+    assert fetched.count("/more/killed/stall0.xplane.pb") == 2
+    assert len(fetched) <= 7 + len(victims)
+
+
+def test_a_killed_merge_is_done_again(cloud, tmp_path):
+    pod(tmp_path / "logs", 1, name="stall")
+    cloud.s3(f"put('{tmp_path}/logs/', 'more/merge/', recursive=True)")
+    run = cloud.batch(RAY, "--output_dir=s3://out/merge", "s3://more/merge")
+    cloud.server.wait_for("stalled")
+    (victim,) = cloud.workers("ray::convert_session")
+    os.kill(victim, signal.SIGKILL)
+    run.finish()
+    assert cloud.files("out/merge") == local_run(tmp_path / "logs", tmp_path / "local")
+
+
+def test_a_replaced_capture_leaves_no_output_of_the_earlier_one(cloud, tmp_path):
+    for hosts, tools in (2, "memory_profile,hlo_stats"), (1, "hlo_stats"):
+        shutil.rmtree(tmp_path / "logs", ignore_errors=True)
+        pod(tmp_path / "logs/run", hosts)
+        calls = ["rm('more/changed/run/h1.xplane.pb')"] if hosts == 1 else []
+        cloud.s3(*calls, f"put('{tmp_path}/logs/', 'more/changed/', recursive=True)")
+        # The outputs lie among the inputs.
+        cloud.batch(
+            f"--tools={tools}", "--output_dir=s3://more/changed/out", "s3://more/changed"
+        ).finish()
+        expected = local_run(tmp_path / "logs", tmp_path / "local", f"--tools={tools}")
+        assert cloud.files("more/changed/out") == expected
+    assert set(expected) == {"index.csv", "run/hlo_stats.json"}
+
+
+@pytest.mark.parametrize(
+    ("url", "words"),
+    [
+        ("s3://denied", "Access Denied"),
+        ("s3://torn", "Access Denied"),
+        ("s3://logs/none", "does not exist"),
+    ],
+)
+def test_a_failed_listing_is_an_error_and_writes_nothing(cloud, logs, tmp_path, url, words):
+    if url == "s3://torn":
+        cloud.s3(f"pipe({{f'torn/{{n}}/h.xplane.pb': b'x' for n in range({FILLERS})}})")
+    done = cloud.batch(f"--output_dir={tmp_path}/out", logs / "runs", url).finish(3)
+    assert f"error: {url}: cannot list it: " in done.stderr
+    assert words in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@BOTH
+def test_an_output_that_cannot_be_written_fails_only_its_session(cloud, tmp_path, where):
+    for name in ("open", "sealed"):
+        pod(tmp_path / name, 1)
+    out = f"out/partly{len(where)}"
+    cloud.batch(*where, "--tools=hlo_stats", f"--output_dir=s3://{out}", tmp_path).finish(1)
+    rows = csv_records(cloud.files(out)["index.csv"])
+    assert [row["status"] for row in rows] == ["ok", "failed"]
+    assert "sealed/hlo_stats.json: cannot write it: Access Denied" in rows[1]["error"]
+
+
+def test_the_api_reads_and_writes_s3_and_caches_by_version(cloud, logs):
+    script = """
+from xprof_tools import Session
+session = Session("s3://logs/runs/tpu-synthetic", step_event="none")
+session.write("s3://out/api/ops.csv", "hlo_stats", "csv")
+"""
+    for expected_downloads in (1, 0):
+        cloud.take_requests()
+        cloud.python("-c", script).finish()
+        assert len(downloads(cloud.take_requests())) == expected_downloads
+    assert csv_records(cloud.files("out/api")["ops.csv"])[0]["hlo_op_name"] == "dot.1"
+
+
+def test_it_has_the_flags_and_exit_statuses_of_xprof_batch(cloud, logs, tmp_path):
+    flags = {
+        word for word in runner("xprof-batch")("--help").stdout.split() if word.startswith("--")
+    }
+    ours = set(cloud.batch("--help").finish().stdout.split())
+    assert {flag for flag in flags if "=" not in flag} <= ours
+    assert (
+        "there is no tool"
+        in cloud.batch("--tools=x", "--output_dir=s3://out/x", logs).finish(2).stderr
+    )
+    cloud.batch("--no_cache", f"--output_dir={tmp_path}/a", logs / "runs").finish()
+    assert files_below(tmp_path / "a") == local_run(logs / "runs", tmp_path / "b")
+    done = cloud.batch("--format=xspace", "--output_dir=s3://logs", "s3://logs/runs").finish(2)
+    assert "could replace captures" in done.stderr

@@ -1,0 +1,212 @@
+"""Session and diff. The numbers of the synthetic capture are at the top of its textproto."""
+
+import gzip
+import json
+import logging
+import os
+import shutil
+import sys
+import threading
+
+import fsspec
+import pandas
+import pytest
+import xprof_tools
+from captures import tpu_with_ops, tpu_with_steps
+from conftest import TESTDATA, runner
+from xprof_tools import CaptureWarning, FileError, Session, UsageError
+from xspace import write
+
+
+def test_lists(tpu, jax_hosts):
+    assert Session(jax_hosts).hosts() == ["host0", "host1"]
+    assert Session(jax_hosts, hosts=["host1"]).hosts() == ["host1"]
+    assert Session([jax_hosts / "host1.xplane.pb", tpu]).hosts() == ["host1", "host0"]
+    assert Session(tpu).modules() == ["jit_train_step(7)"]
+    assert Session(tpu).tools()[:2] == ["trace_viewer@", "overview_page"]
+    assert "steps" in set(Session(tpu).tools(all=True)) - set(Session(tpu).tools())
+
+
+def test_json_and_rows_for_pandas(tpu):
+    session = Session(tpu)
+    assert (
+        session.json("op_profile", group_by="category")["byCategory"]["children"][0]["name"]
+        == "convolution"
+    )
+    frame = pandas.DataFrame(session.rows("hlo_stats"))
+    assert frame.loc[0, ["hlo_op_name", "occurrences", "total_time"]].tolist() == ["dot.1", 6, 240]
+    assert len(session.rows("hlo_stats", top=2)) == 2
+    assert {row["name"] for row in session.rows("events", names=["dot.1"], lines="XLA Ops")}
+
+
+def test_every_tool_gives_the_programs_bytes(tpu, convert):
+    session = Session(tpu, infer=True, peak_flops=2e14)
+    for tool in session.tools(all=True):
+        if tool != "paddle_summary":
+            done = convert(f"--tool={tool}", "--infer", "--peak_flops=2e14", tpu, text=False)
+            assert session.convert(tool) == done.stdout, tool
+
+
+def test_writing_files(tpu, tmp_path):
+    session = Session(tpu)
+    session.write(tmp_path / "ops.csv.gz", "hlo_stats", "csv")
+    assert gzip.decompress((tmp_path / "ops.csv.gz").read_bytes()) == session.convert(
+        "hlo_stats", "csv"
+    )
+    with pytest.raises(UsageError, match="overwrite the capture"):
+        session.write(tpu, "hlo_stats")
+
+
+def test_report_and_diff_are_the_programs(tmp_path, report):
+    runs = shutil.copytree(TESTDATA / "cpu-jax-regression", tmp_path / "runs")
+    base, new = next(runs.glob("before*")), next(runs.glob("after*"))
+    assert Session(base).report() == json.loads(report("--format=json", base).stdout)
+    Session(base).write_report(tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text() == report("--format=html", base).stdout
+    diff = runner("xprof-diff")
+    found = xprof_tools.diff(base, Session(new))
+    assert found["verdict"] == "regression"
+    assert found == json.loads(diff("--format=json", base, new, expect=1).stdout)
+    assert xprof_tools.diff(base, new, threshold=1000)["verdict"] != "regression"
+    xprof_tools.write_diff(tmp_path / "diff.md", base, new, "markdown")
+    assert (tmp_path / "diff.md").read_text() == diff(
+        "--format=markdown", base, new, expect=1
+    ).stdout
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda path: Session([]), "at least one path"),
+        (lambda path: Session(path, hosts=["nope"]), "there is no host nope"),
+        (lambda path: Session(path, threads=-1), "threads takes a whole number"),
+        (lambda path: Session(path).json("nope"), "there is no tool"),
+        (lambda path: Session(path).json("hlo_stats", colour="red"), "there is no option colour"),
+        (
+            lambda path: Session(path).json("hlo_stats", group_by="category"),
+            "an option of op_profile",
+        ),
+        (lambda path: Session(path).json("graph_viewer"), "gives no JSON"),
+        (lambda path: Session(path).rows("trace_viewer"), "has no --format=jsonl"),
+        (lambda path: Session(path).write_report("x", "pdf"), "there is no format"),
+        (lambda path: xprof_tools.diff(path, path, threshold=-1), "must be a percentage"),
+    ],
+)
+def test_a_wrong_call(tpu, call, words, monkeypatch):
+    monkeypatch.chdir(tpu.parent)
+    with pytest.raises(UsageError, match=words):
+        call(tpu)
+
+
+def test_errors_and_warnings_are_the_programs_messages(tpu, tmp_path, convert, caplog):
+    with pytest.raises(FileError, match="nothing: cannot open"):
+        Session(tmp_path / "nothing")
+    with caplog.at_level(logging.INFO, "xprof_tools"):
+        Session(tpu).json("kernel_stats")
+    assert caplog.messages[0] in convert("--tool=kernel_stats", tpu).stderr
+    tpu.write_bytes(tpu.read_bytes()[:-900])
+    with pytest.raises(FileError) as raised:
+        Session(tpu).json("hlo_stats")
+    assert str(raised.value) in convert("--tool=hlo_stats", tpu, expect=3).stderr
+    with pytest.warns(CaptureWarning, match="cut short") as warnings:
+        Session(tpu, salvage=True).json("hlo_stats")
+    assert warnings[0].filename == __file__
+
+
+def test_a_replaced_capture_is_read_again(tmp_path):
+    path = write(tmp_path / os.fsdecode(b"h\xff.xplane.pb"), tpu_with_ops("first"))
+    session = Session(tmp_path)
+    assert session.hosts() == [os.fsdecode(b"h\xff")]
+    assert b"first" in session.convert("hlo_stats")
+    write(path, tpu_with_ops("other"))
+    assert b"other" in session.convert("hlo_stats")
+
+
+def test_other_threads_run_during_a_call(tpu, tmp_path):
+    """The call waits for a pipe that only this thread fills, so with the GIL it would hang."""
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    writer = threading.Thread(target=Session(tpu).write, args=(pipe, "hlo_stats"))
+    writer.start()
+    assert b"dot.1" in pipe.read_bytes()
+    writer.join()
+
+
+def test_a_pipe_serves_several_calls(tpu, tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    writer = threading.Thread(target=pipe.write_bytes, args=[tpu.read_bytes()])
+    writer.start()
+    session = Session(pipe)
+    writer.join()
+    assert session.rows("hlo_stats") == session.rows("hlo_stats") == Session(tpu).rows("hlo_stats")
+
+
+@pytest.fixture
+def memory():
+    system = fsspec.filesystem("memory")
+    yield system
+    system.store.clear()
+    system.pseudo_dirs[:] = [""]
+
+
+def test_urls_are_found_as_folders_are(memory, tpu, jax_hosts, tmp_path):
+    memory.put(f"{jax_hosts}/", "/logs/old/", recursive=True)
+    memory.pipe("/logs/old/notes.txt", b"not a capture")
+    memory.pipe("/logs/new/renamed.bin", gzip.compress(tpu.read_bytes()))
+    assert Session("memory://logs").hosts() == ["renamed"]
+    assert Session("memory://logs/old/").report() == Session(jax_hosts).report()
+    assert Session(["memory://logs/old/host1.xplane.pb", tpu]).hosts() == ["host1", "host0"]
+    memory.put(shutil.make_archive(tmp_path / "z", "zip", jax_hosts), "/run.zip")
+    assert Session("memory://run.zip").convert("trace_viewer") == Session(jax_hosts).convert(
+        "trace_viewer"
+    )
+    assert Session(f"file://{tpu}").hosts() == ["host0"]
+
+
+def test_both_of_paddles_exports_count_once_at_a_url(memory, tmp_path):
+    folder = next(path.parent for path in (TESTDATA / "paddle").rglob("*.paddle_trace.pb"))
+    memory.put(f"{folder}/", "/run/", recursive=True)
+    assert Session("memory://run").hosts() == Session(folder, cache=False).hosts()
+
+
+def test_writing_to_a_url(memory, tpu):
+    memory.put(str(tpu), "/run/h.xplane.pb")
+    session = Session("memory://run")
+    session.write("memory://out/ops.csv.gz", "hlo_stats", "csv")
+    assert gzip.decompress(memory.cat("/out/ops.csv.gz")) == Session(tpu).convert(
+        "hlo_stats", "csv"
+    )
+    with pytest.raises(UsageError, match="overwrite the capture"):
+        session.write_report("memory://run/h.xplane.pb")
+
+
+def test_a_replaced_object_is_fetched_again(memory, tmp_path):
+    for steps in (2, 3):
+        memory.put(str(write(tmp_path / "h", tpu_with_steps(0, steps, 50))), "/run/h.xplane.pb")
+        if steps == 2:
+            session = Session("memory://run")
+        assert len(session.rows("steps")) == steps
+
+
+def test_a_failed_listing_is_an_error(memory, tpu, monkeypatch):
+    memory.put(str(tpu), "/logs/a/h.xplane.pb")
+    memory.put(str(tpu), "/logs/b/h.xplane.pb")
+    with pytest.raises(FileError, match="memory://none: cannot list it: it does not exist"):
+        Session("memory://none")
+    original = type(memory).ls
+
+    def ls(self, path, **options):
+        if path.endswith("/b"):
+            raise PermissionError("denied")
+        return original(self, path, **options)
+
+    monkeypatch.setattr(type(memory), "ls", ls)
+    with pytest.raises(FileError, match="memory://logs: cannot list it: denied"):
+        Session("memory://logs")
+
+
+def test_a_url_without_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "fsspec.core", None)
+    with pytest.raises(UsageError, match=r"extra \[remote\]"):
+        Session("s3://bucket/logs")
