@@ -96,6 +96,13 @@ def _reading_options(tool: str, params: _Params) -> dict[str, Option]:
     return options
 
 
+def _without_zeros(counters: bytes) -> bytes:
+    table = json.loads(counters)
+    column = [each["id"] for each in table["cols"]].index("Value")
+    table["rows"] = [row for row in table["rows"] if row["c"][column]["v"] != 0]
+    return json.dumps(table, separators=(",", ":")).encode()
+
+
 def _answer(open_session: _Opener, hosts: int, tool: str, params: _Params) -> tuple[Any, str]:
     tool = tool.removesuffix("^")
     tool = "hlo_stats" if tool == "hlo_op_stats" else tool
@@ -113,6 +120,8 @@ def _answer(open_session: _Opener, hosts: int, tool: str, params: _Params) -> tu
             raise UsageError(str(error)) from error
         logger.warning("%s", error)
         return None, "application/json"
+    if tool == "perf_counters" and params.get("show_zeros") is False:
+        data = _without_zeros(data)
     if tool == "graph_viewer":
         return data, "text/html" if options["type"] == "graph" else "application/octet-stream"
     return data.decode() if tool == "trace_viewer" else data, "application/json"

@@ -19,7 +19,6 @@ SETTINGS = {
     "AWS_ENDPOINT_URL": f"http://127.0.0.1:{S3_PORT}",
     "AWS_EC2_METADATA_DISABLED": "true",
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
 
 
@@ -27,12 +26,11 @@ class Cloud:
     def __init__(self, start, folder):
         self._start, self._folder = start, folder
         proxies = {name: "" for name in os.environ if name.lower().endswith("_proxy")}
-        self._environment = with_package(
-            **SETTINGS, **proxies, XDG_CACHE_HOME=str(folder / "cache")
-        )
+        places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "RAY_TMPDIR"), str(folder))
+        self._environment = with_package(**SETTINGS, **proxies, **places)
         self._log = folder / "requests.txt"
         self.server = self.python(HERE / "s3_server.py", S3_PORT, self._log)
-        self.cluster = self.python(HERE / "ray_cluster.py", RAY_PORT, folder / "ray")
+        self.cluster = self.python(HERE / "ray_cluster.py", RAY_PORT)
         self.server.wait_for("serving")
         self.cluster.wait_for("ready")
 

@@ -64,6 +64,8 @@ def test_a_bucket_gives_the_local_bytes_and_a_second_run_does_only_what_is_missi
     call = (*where, "--report", f"--output_dir=s3://{out}", "s3://logs")
     expected = local_run(logs, tmp_path, "--report")
     assert len(csv_records(expected["index.csv"])) == 5
+    # A report names a capture that is damaged.
+    expected = {name: data.replace(bytes(logs), b"s3://logs") for name, data in expected.items()}
     cloud.take_requests()
     assert "5 sessions: 5 converted" in cloud.batch(*call).finish().stderr
     assert any("continuation-token" in query for _, _, query in cloud.take_requests())

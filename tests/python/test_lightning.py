@@ -29,6 +29,7 @@ def said(folder):
 def test_calls_are_those_of_lightnings_own_profiler(said):
     calls, expected = said["calls"], said["simple_calls"]
     assert (calls.pop("own_span"), calls.pop("ProfileStep*")) == (10, 10)
+    del expected["[LightningModule]Model.configure_callbacks"]  # It comes before the set-up.
     assert expected["run_training_batch"] == 10
     assert calls == expected
 

@@ -43,7 +43,12 @@ def both(paths, tool, params):
 
 
 def rounded(data):
-    return json.loads(data, parse_float=lambda text: float(f"{float(text):.6g}"))
+    """Colours are our own."""
+    return json.loads(
+        data,
+        parse_float=lambda text: float(f"{float(text):.6g}"),
+        object_hook=lambda fields: {key: fields[key] for key in fields if key != "color"},
+    )
 
 
 @pytest.mark.parametrize("name", ours.__all__)

@@ -58,8 +58,8 @@ def test_writing_files(tpu, tmp_path):
 
 
 def test_report_and_diff_are_the_programs(tmp_path, report):
-    runs = shutil.copytree(TESTDATA / "cpu-jax-regression", tmp_path / "runs")
-    base, new = next(runs.glob("before*")), next(runs.glob("after*"))
+    shutil.unpack_archive(TESTDATA / "cpu-jax-regression/runs.tar.xz", tmp_path)
+    base, new = tmp_path / "cpu-jax-before", tmp_path / "cpu-jax-after"
     assert Session(base).report() == json.loads(report("--format=json", base).stdout)
     Session(base).write_report(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text() == report("--format=html", base).stdout
@@ -165,9 +165,11 @@ def test_urls_are_found_as_folders_are(memory, tpu, jax_hosts, tmp_path):
 
 
 def test_both_of_paddles_exports_count_once_at_a_url(memory, tmp_path):
-    folder = next(path.parent for path in (TESTDATA / "paddle").rglob("*.paddle_trace.pb"))
-    memory.put(f"{folder}/", "/run/", recursive=True)
-    assert Session("memory://run").hosts() == Session(folder, cache=False).hosts()
+    shutil.unpack_archive(TESTDATA / "paddle/runs.tar.xz", tmp_path)
+    for stem, suffix in ("a", "pb"), ("b", "json"):
+        name = f"paddle_trace.{suffix}"
+        memory.put(str(tmp_path / f"gpu-synthetic/host0.{name}"), f"/run/{stem}.{name}")
+    assert Session("memory://run").hosts() == ["a"]
 
 
 def test_writing_to_a_url(memory, tpu):

@@ -13,8 +13,9 @@ constexpr size_t kMostInternedBytes = size_t{2} << 20;
 constexpr size_t kBytesPerEntry = 64;
 
 bool SteersAnalyses(std::string_view name) {
-  return ClassifyStatName(name).family != kHasOtherStats || name == imported::kUnfinishedStat ||
-         name == imported::kOperatorIdStat;
+  const auto known = ClassifyStatName(name);
+  return known.family != kHasOtherStats || known.key == StatKey::kStepNumber ||
+         name == imported::kUnfinishedStat || name == imported::kOperatorIdStat;
 }
 
 bool AddNumber(StatNameId name, std::string_view text, StatValues& stats) {
