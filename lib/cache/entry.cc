@@ -310,7 +310,8 @@ std::optional<std::string> EncodeEntry(const EntrySource& source, const OpStats&
   const size_t size = entry.ByteSizeLong();
   if (size > INT32_MAX - kChecksumBytes) return std::nullopt;
   std::string bytes(size + kChecksumBytes, kChecksumTag);
-  entry.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(bytes.data()));
+  static_cast<void>(
+      entry.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(bytes.data())));
   const uint64_t checksum = Checksum({bytes.data(), size});
   std::memcpy(bytes.data() + size + 1, &checksum, sizeof checksum);
   return bytes;

@@ -26,9 +26,8 @@ def check_example(prefix, user):
         compiler,
     )
     user("cmake", "--build", ".example")
-    ops, timing = user(".example/top_ops", ".").stdout.split("\n\n", 1)
-    assert "dot.1" in ops
-    assert "hlo_stats" in timing
+    printed = user(".example/top_ops", ".").stdout
+    assert printed.index("dot.1") < printed.index("hlo_stats")  # The ops, and then its own span.
 
 
 def test_the_programs_and_the_cmake_package(prefix, tmp_path):

@@ -37,7 +37,11 @@ def repository(tmp_path_factory):
 def pip():
     """Calls that of a new environment. Its settings are read before the tests hide the cache."""
     werror = f"XPROF_TOOLS_WERROR={build_setting('XPROF_TOOLS_WERROR')}"
-    environment = {**os.environ, "SKBUILD_CMAKE_DEFINE": werror}
+    environment = {
+        **os.environ,
+        "SKBUILD_CMAKE_DEFINE": werror,
+        "CXX": build_setting("CMAKE_CXX_COMPILER"),
+    }
 
     def call(prefix, *arguments):
         if not prefix.exists():

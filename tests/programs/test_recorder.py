@@ -125,7 +125,8 @@ def test_the_real_xprof_sums_operators_and_groups_them_by_step(loop, answer, con
     total_us = {row["action"]: row["total_ms"] * 1000 for row in answer("action_summary", loop)}
     expected = {name: (3, pytest.approx(total_us[name], abs=0.1)) for name in OPERATORS}
     ours = convert("--tool=framework_op_stats", "--format=json", loop).stdout
-    assert operators(json.loads(ours)) == expected
+    phases = {"forward": (3, pytest.approx(total_us["forward"], abs=0.1))}  # Ops only to us.
+    assert operators(json.loads(ours)) == expected | phases
     answers = ask_xprof(loop)
     assert operators(answers["framework_op_stats"]) == {
         OPERATORS[name]: sums for name, sums in expected.items()

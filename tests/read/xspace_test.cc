@@ -55,7 +55,7 @@ class RandomSpace {
     fields.AddVarint(15, Number());
     fields.AddFixed32(16, 1);
     fields.AddFixed64(2000, Number());
-    fields.AddLengthDelimited(500'000'000, Text());
+    *fields.AddLengthDelimited(500'000'000) = Text();
   }
 
   void FillStat(xplane::XStat& stat) {
