@@ -38,8 +38,10 @@ uint64_t SessionBasis(const CaptureWatch& captures, const SessionOptions& option
     }
     InputBytes* bytes = captures.bytes(host);
     if (bytes == nullptr) return 0;
+    // Finding a small capture's hash in the cache takes longer than computing it.
+    const bool asks_cache = use_cache && bytes->data().size() > (size_t{128} << 10);
     const auto entries =
-        use_cache ? CacheEntryPaths(file, options.CacheVariant()) : std::vector<std::string>();
+        asks_cache ? CacheEntryPaths(file, options.CacheVariant()) : std::vector<std::string>();
     Append(basis, "/", file.name, "/", CaptureHash(entries, *bytes, workers));
   }
   return Checksum(basis);

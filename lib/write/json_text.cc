@@ -37,6 +37,25 @@ size_t PlainPrefix(std::string_view text) {
   return at;
 }
 
+struct Spelling {
+  double number;
+  size_t length;
+  char digits[24];  // As in -1.2345678901234567e-308.
+};
+
+// Finding the shortest digits is slow, and an op's figures come again in other columns and tools.
+const Spelling& SpellingOf(double number) {
+  constexpr int kSlotBits = 9;
+  thread_local Spelling latest[1 << kSlotBits];
+  Spelling& slot =
+      latest[std::bit_cast<uint64_t>(number) * 0x9e3779b97f4a7c15U >> (64 - kSlotBits)];
+  if (slot.number != number) {
+    slot.number = number;
+    slot.length = std::to_chars(slot.digits, std::end(slot.digits), number).ptr - slot.digits;
+  }
+  return slot;
+}
+
 }  // namespace
 
 void JsonText::Grow(size_t bytes) {
@@ -76,8 +95,9 @@ void JsonText::Number(double number) {
   if (std::abs(number) < 1e15 && number == static_cast<double>(static_cast<int64_t>(number))) {
     Whole(static_cast<int64_t>(number));
   } else if (std::isfinite(number)) {
-    char* start = Room(32);
-    size_ += std::to_chars(start, start + 32, number).ptr - start;
+    const Spelling& spelling = SpellingOf(number);
+    std::memcpy(Room(sizeof spelling.digits), spelling.digits, sizeof spelling.digits);
+    size_ += spelling.length;
   } else {
     Raw("null");
   }
