@@ -145,6 +145,8 @@ absl::StatusOr<OpStats> Session::HostOpStats(size_t host, bool is_inferred) {
   auto prebuilt = options_.prebuilt ? options_.prebuilt(opened.file, is_inferred) : std::nullopt;
   ASSIGN_OR_RETURN(OpStats stats,
                    prebuilt ? *std::move(prebuilt) : CachedOrBuiltOpStats(host, is_inferred));
+  // Among many hosts that are held open, the pages of each would add up.
+  if (hosts_.size() > 1 && opened.bytes) opened.bytes->Release(opened.bytes->data());
   Report(opened, stats.diagnostics);
   DevicePeaks& peaks = stats.device.peaks;
   if (options_.peak_flops_per_second > 0) peaks.teraflops = options_.peak_flops_per_second / 1e12;
