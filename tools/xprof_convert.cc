@@ -84,8 +84,9 @@ Command ConvertCommand(Flags& flags) {
 
 int main(int argc, char** argv) {
   xprof_tools::Flags flags;
-  return xprof_tools::Run({"xprof-convert",
-                           "Gives XProf's answers for a profile of JAX, TensorFlow or PyTorch/XLA.",
-                           {xprof_tools::ConvertCommand(flags)}},
-                          argc, argv);
+  return xprof_tools::Run(
+      {"xprof-convert",
+       "Gives XProf's answers for a profile of JAX, TensorFlow, PyTorch or Paddle.",
+       {xprof_tools::ConvertCommand(flags)}},
+      argc, argv);
 }

@@ -75,7 +75,7 @@ Program Describe(Flags& flags) {
                          [&flags](Session& session) { return ListToolNames(session, flags.all); });
   list.flags.push_back({"--all", &flags.all, "Add the tools that XProf does not list"});
   return {"xprof-tools",
-          "Says what a profile of JAX, TensorFlow or PyTorch/XLA holds.",
+          "Says what a profile of JAX, TensorFlow, PyTorch or Paddle holds.",
           {list,
            Listing(flags, "hosts", "Print the hosts, as --host takes them",
                    "  xprof-tools hosts logs/\n", ListHosts),

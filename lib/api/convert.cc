@@ -1,5 +1,7 @@
 #include "xprof_tools/convert.h"
 
+#include <filesystem>
+
 #include "convert/found_session.h"
 #include "convert/listings.h"
 
@@ -31,6 +33,11 @@ Outcome OutcomeOf(const absl::Status& status, const Diagnostics& diagnostics) {
 absl::StatusOr<FoundSession> Find(const std::vector<std::string>& paths, const Options& options,
                                   Diagnostics& diagnostics) {
   ASSIGN_OR_RETURN(std::vector<HostFile> files, FindSession(paths, diagnostics));
+  // The program may change its working folder between calls.
+  for (HostFile& file : files) {
+    std::error_code ignored;
+    if (file.path != "-") file.path = std::filesystem::absolute(file.path, ignored);
+  }
   return FoundSession::Of(std::move(files), options);
 }
 

@@ -28,7 +28,9 @@ class FileStore {
   // The first `bytes` of each, or all that it has.
   virtual absl::StatusOr<std::vector<std::string>> Heads(const std::vector<std::string>& urls,
                                                          size_t bytes) = 0;
-  virtual absl::StatusOr<std::shared_ptr<InputBytes>> Fetch(const std::string& url) = 0;
+  // It fails if the file no longer has `version`, unless that is empty.
+  virtual absl::StatusOr<std::shared_ptr<InputBytes>> Fetch(const std::string& url,
+                                                            const std::string& version) = 0;
 };
 
 }  // namespace xprof_tools

@@ -23,8 +23,9 @@ bool IsStream(const HostFile& file) {
 
 absl::StatusOr<std::shared_ptr<InputBytes>> OpenHostFile(const HostFile& file) {
   if (file.held) return file.held;
-  ASSIGN_OR_RETURN(std::shared_ptr<InputBytes> bytes,
-                   file.store ? file.store->Fetch(file.path) : InputBytes::Open(file.path));
+  ASSIGN_OR_RETURN(
+      std::shared_ptr<InputBytes> bytes,
+      file.store ? file.store->Fetch(file.path, file.listed.version) : InputBytes::Open(file.path));
   if (!file.member) return bytes;
   const std::string_view archive = bytes->data();
   if (file.member->data_offset + file.member->stored_bytes > archive.size()) {

@@ -49,8 +49,8 @@ void DropSuperseded(std::vector<HostFile>& hosts, Diagnostics& diagnostics) {
                     Cat(hosts[twin.json].shown_path(), " is left out, since ",
                         hosts[twin.protobuf].shown_path(), " holds the same run"));
   }
-  for (auto twin = twins.rbegin(); twin != twins.rend(); ++twin) {
-    hosts.erase(hosts.begin() + static_cast<ptrdiff_t>(twin->json));
+  for (size_t left = twins.size(); left > 0; --left) {
+    hosts.erase(hosts.begin() + static_cast<ptrdiff_t>(twins[left - 1].json));
   }
   // JAX writes its trace once more under this name.
   if (hosts.size() == 1) return;

@@ -30,6 +30,9 @@ struct BatchSession {
   const HostDigests* digests = nullptr;  // Where other machines read its hosts.
 };
 
+// Whether a batch may write a file of this name, in any format but xspace.
+bool IsOutputName(const std::string& name);
+
 // The tools that XProf may list, that need no argument, and that can answer in this way.
 std::vector<const Tool*> DefaultBatchTools(const ConvertOptions& options);
 

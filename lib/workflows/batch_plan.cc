@@ -19,11 +19,7 @@ namespace fs = std::filesystem;
 
 // A name that would lead out of the output folder, or that a file of ours may need.
 bool IsReserved(const std::string& name) {
-  const auto tools = AllTools();
-  return name == ".." || name == kRecordsFolder || name == "index.csv" || name == "index.html" ||
-         name == kReportFile || std::any_of(tools.begin(), tools.end(), [&](const Tool& tool) {
-           return name.starts_with(tool.name) && name[tool.name.size()] == '.';
-         });
+  return name == ".." || name == kRecordsFolder || IsOutputName(name);
 }
 
 std::vector<std::string> SafeNames(const fs::path& path) {
@@ -131,6 +127,13 @@ absl::Status CheckApartFromCaptures(const std::string& output_dir,
 }
 
 }  // namespace
+
+bool IsOutputName(const std::string& name) {
+  return name == "index.csv" || name == "index.html" || name == kReportFile ||
+         std::ranges::any_of(AllTools(), [&](const Tool& tool) {
+           return name.starts_with(tool.name) && name[tool.name.size()] == '.';
+         });
+}
 
 std::vector<const Tool*> DefaultBatchTools(const ConvertOptions& options) {
   std::vector<const Tool*> tools;

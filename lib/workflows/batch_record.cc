@@ -37,6 +37,24 @@ absl::Status WriteRecord(const std::string& output_dir, batch::Record& record) {
   return UpdateFile(RecordPath(output_dir, record.folder()), record.SerializeAsString());
 }
 
+absl::Status RecordFailure(const std::string& output_dir, const std::string& folder,
+                           const absl::Status& failure) {
+  batch::Record record;
+  ReadRecord(output_dir, folder, record);
+  record.set_folder(folder);
+  record.set_error(std::string(failure.message()));
+  return WriteRecord(output_dir, record);
+}
+
+std::string RecordInDoubt(const std::string& encoded, const std::vector<std::string>& names) {
+  batch::Record record;
+  if (!record.ParseFromString(encoded)) return "";
+  for (batch::OutputFile& file : *record.mutable_outputs()) {
+    if (std::ranges::find(names, file.name()) != names.end()) file.clear_recipe();
+  }
+  return record.SerializeAsString();
+}
+
 absl::Status UpdateFile(const std::string& path, std::string_view bytes) {
   if (ReadSmallFile(path) == bytes) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto file, CreateFile(path));

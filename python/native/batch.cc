@@ -67,13 +67,8 @@ class Converter {
                            nb::handle digest_of) {
     PythonStore store(store_);
     BatchSession session = Decode(task, store);
-    const HostDigests digests([&](const std::string& name) -> absl::StatusOr<std::string> {
-      const nb::gil_scoped_acquire held;
-      try {
-        return FromBytes(nb::cast<nb::bytes>(digest_of(name)));
-      } catch (nb::python_error& error) {
-        return StatusOf(error);
-      }
+    const HostDigests digests([&](const std::string& name) {
+      return CallPython([&] { return FromBytes(nb::cast<nb::bytes>(digest_of(name))); });
     });
     if (!digest_of.is_none()) session.digests = &digests;
     BatchOptions options = options_;
@@ -143,24 +138,24 @@ class Plan {
 
   nb::bytes Task(size_t session) const { return ToBytes(EncodeTask(sessions_.at(session))); }
 
-  // A task that only records why the session could not be converted.
-  nb::bytes FailedTask(size_t index, const std::string& cause) const {
+  // For a failure that says nothing of the captures, so its outputs stay. Gives the outcome.
+  nb::bytes Fail(size_t index, const std::string& cause) const {
     const BatchSession& session = sessions_.at(index);
-    const std::string& path = session.files.path;
-    return ToBytes(EncodeTask({{.path = path, .status = FileError(path, cause)}, session.folder}));
+    const absl::Status failure = FileError(session.files.path, cause);
+    RaiseUnlessOk(RecordFailure(options.output_dir, session.folder, failure));
+    return ToBytes(EncodeOutcome({session.files.path, failure}));
   }
 
   // On this machine's threads, within its memory. `convert` takes an index, and gives an outcome.
   void RunHere(nb::handle convert) {
     outcomes = WithoutGil([&] {
-      return RunBatchSessions(sessions_, schedule_, context.workers,
-                              [&](size_t session, Diagnostics& found) {
-                                const nb::gil_scoped_acquire held;
-                                SessionOutcome outcome =
-                                    DecodeOutcome(FromBytes(nb::cast<nb::bytes>(convert(session))));
-                                found = std::move(outcome.diagnostics);
-                                return outcome.work;
-                              });
+      return RunBatchSessions(
+          sessions_, schedule_, context.workers, [&](size_t session, Diagnostics& found) {
+            SessionOutcome outcome = DecodeOutcome(
+                WithGil([&] { return FromBytes(nb::cast<nb::bytes>(convert(session))); }));
+            found = std::move(outcome.diagnostics);
+            return outcome.work;
+          });
     });
   }
 
@@ -238,11 +233,15 @@ void AddBatch(nb::module_& module) {
           },
           nb::rv_policy::take_ownership)
       .def("task", &Plan::Task)
-      .def("failed_task", &Plan::FailedTask)
+      .def("fail", &Plan::Fail)
       .def("run_here", &Plan::RunHere)
       .def("set_outcome", &Plan::SetOutcome)
       .def("write_index", &Plan::WriteIndex);
   module.def("batch_main", Main);
+  module.def("is_output_name", IsOutputName);
+  module.def("record_in_doubt", [](const nb::bytes& record, const Words& names) {
+    return ToBytes(RecordInDoubt(FromBytes(record), names));
+  });
 }
 
 }  // namespace xprof_tools::python

@@ -1,10 +1,12 @@
 // What crosses between Python and the library: text, bytes, errors and messages.
 #pragma once
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <string>
 #include <string_view>
@@ -53,10 +55,51 @@ void Conclude(const absl::Status& status, const Diagnostics& diagnostics);
 // Of a failed call to our Python code. Anything but its own errors, such as Ctrl-C, is thrown on.
 absl::Status StatusOf(nb::python_error& error);
 
+// Python ends a daemon thread that takes the GIL during its shutdown, by an unwinding that aborts
+// the process if it reaches nanobind. Such a thread waits here for the process to end instead.
+template <typename Call>
+auto ParkingAtShutdown(Call call) {
+#ifdef __GLIBCXX__
+  try {
+    return call();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+#else
+  return call();
+#endif
+}
+
 template <typename Work>
 auto WithoutGil(Work work) {
-  const nb::gil_scoped_release released;
+  struct Released {
+    ~Released() {
+      ParkingAtShutdown([&] { PyEval_RestoreThread(state); });
+    }
+    PyThreadState* state;
+  } const released{PyEval_SaveThread()};
   return work();
+}
+
+template <typename Call>
+auto WithGil(Call call) {
+  struct Held {
+    ~Held() { PyGILState_Release(state); }
+    PyGILState_STATE state;
+  } const held{ParkingAtShutdown(PyGILState_Ensure)};
+  return ParkingAtShutdown(call);
+}
+
+// From any thread. Our own errors become its status.
+template <typename Call>
+auto CallPython(Call call) {
+  return WithGil([&]() -> absl::StatusOr<decltype(call())> {
+    try {
+      return call();
+    } catch (nb::python_error& error) {
+      return StatusOf(error);
+    }
+  });
 }
 
 void AddSessions(nb::module_& module);

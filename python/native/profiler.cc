@@ -20,7 +20,8 @@ class LendingProfiler {
       : profiler({.schedule = MakeSchedule(schedule, asks_for_states),
                   .on_trace_ready =
                       [this](const Profiler& /*profiler*/) {
-                        if (owner_.is_valid()) owner_.attr("_announce")();
+                        if (owner_.is_valid())
+                          ParkingAtShutdown([&] { owner_.attr("_announce")(); });
                         return Outcome{};
                       },
                   .timer_only = timer_only,
@@ -48,7 +49,8 @@ class LendingProfiler {
       return StepCycle{numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]};
     if (!asks_for_states) return {};
     return [this](int64_t step) {
-      return static_cast<StepState>(nb::cast<int>(owner_.attr("_state_of")(step)));
+      return static_cast<StepState>(
+          ParkingAtShutdown([&] { return nb::cast<int>(owner_.attr("_state_of")(step)); }));
     };
   }
 
@@ -73,6 +75,9 @@ nb::tuple Summarize(const LendingProfiler& self, const std::string& sort_by,
 std::string Export(const LendingProfiler& self, const std::string& path, bool is_logdir) {
   const ExportedFile file =
       is_logdir ? self.profiler.ExportToLogdir(path) : self.profiler.Export(path);
+  const bool lacks_recording =
+      file.error.starts_with("no recording") || file.error.starts_with("there is no recording");
+  if (lacks_recording) RaiseIfFailed(file);
   if (!file.ok()) RaiseUnlessOk(absl::DataLossError(file.error));
   return file.path;
 }

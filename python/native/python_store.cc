@@ -3,19 +3,6 @@
 #include "base/text.h"
 
 namespace xprof_tools::python {
-namespace {
-
-template <typename Call>
-auto CallPython(Call call) -> absl::StatusOr<decltype(call())> {
-  const nb::gil_scoped_acquire held;
-  try {
-    return call();
-  } catch (nb::python_error& error) {
-    return StatusOf(error);
-  }
-}
-
-}  // namespace
 
 // A temporary file without a name, so that not even a killed process leaves it behind.
 struct PythonStore::Copy {
@@ -48,7 +35,8 @@ absl::StatusOr<std::vector<std::string>> PythonStore::Heads(const std::vector<st
   });
 }
 
-absl::StatusOr<std::shared_ptr<InputBytes>> PythonStore::Fetch(const std::string& url) {
+absl::StatusOr<std::shared_ptr<InputBytes>> PythonStore::Fetch(const std::string& url,
+                                                               const std::string& version) {
   std::shared_ptr<Copy> copy;
   {
     const std::lock_guard lock(mutex_);
@@ -57,7 +45,7 @@ absl::StatusOr<std::shared_ptr<InputBytes>> PythonStore::Fetch(const std::string
   }
   if (!copy) {
     ASSIGN_OR_RETURN(const int number,
-                     CallPython([&] { return nb::cast<int>(store_.attr("fetch")(url)); }));
+                     CallPython([&] { return nb::cast<int>(store_.attr("fetch")(url, version)); }));
     copy = std::make_shared<Copy>(Copy{url, Descriptor(number)});
     ASSIGN_OR_RETURN(copy->bytes, InputBytes::Open(Cat("/dev/fd/", number)));
     const std::lock_guard lock(mutex_);

@@ -19,7 +19,8 @@ class PythonStore : public FileStore {
   absl::StatusOr<std::vector<StoredFile>> List(const std::string& url) override;
   absl::StatusOr<std::vector<std::string>> Heads(const std::vector<std::string>& urls,
                                                  size_t bytes) override;
-  absl::StatusOr<std::shared_ptr<InputBytes>> Fetch(const std::string& url) override;
+  absl::StatusOr<std::shared_ptr<InputBytes>> Fetch(const std::string& url,
+                                                    const std::string& version) override;
 
  private:
   struct Copy;

@@ -1,7 +1,6 @@
 // record(), and memory events.
 #include <algorithm>
 #include <array>
-#include <thread>
 
 #include "base/text.h"
 #include "bridge.h"
@@ -45,26 +44,38 @@ void AddArgument(ScopedSpan& span, std::string_view name, nb::handle value) {
   }
 }
 
-// One object may be entered again while it is open, by recursion or by another thread.
+nb::object Helper(const char* name) {
+  return nb::module_::import_("xprof_tools._spans").attr(name);
+}
+
+// A thread, and within it an asyncio task, which has a context of its own.
+struct Caller {
+  static Caller Current() {
+    const PyThreadState* state = PyThreadState_Get();
+    return {state, state->context};
+  }
+
+  const void* thread = nullptr;
+  const void* context = nullptr;
+};
+
+// One object may be entered again while it is open: by recursion, another thread or another task.
 class NamedSpan {
  public:
-  NamedSpan(nb::str name, const nb::handle kind, const nb::handle arguments)
-      : name_object_(std::move(name)), name_(Utf8(name_object_)) {
-    if (!kind.is_none()) type_ = FindKind(Utf8(kind));
-    if (arguments.is_none()) return;
-    // Texts and numbers alone are kept, so no cycle can pass through this object.
-    const auto given = nb::cast<nb::dict>(nb::handle(&PyDict_Type)(arguments));
-    const nb::dict kept;
-    for (const auto [key, value] : given) {
-      const bool is_number = PyLong_Check(value.ptr()) || PyFloat_Check(value.ptr());
-      kept[nb::str(key)] = is_number ? nb::borrow(value) : nb::str(value);
+  NamedSpan(nb::handle name, nb::handle kind, nb::handle arguments)
+      : name_object_(nb::borrow(name)) {
+    if (!nb::isinstance<nb::str>(name) || !(kind.is_none() || nb::isinstance<nb::str>(kind))) {
+      RaiseUnlessOk(
+          UsageError(R"(give a name, and perhaps a kind, as in record("load", "dataloader"))"));
     }
-    arguments_ = kept;
+    name_ = Utf8(name);
+    if (!kind.is_none()) type_ = FindKind(Utf8(kind));
+    if (!arguments.is_none()) arguments_ = Helper("plain_arguments")(arguments);
   }
 
   void Enter() {
-    Entry& entry = first_.thread == std::thread::id() ? first_ : more_.emplace_back();
-    entry.thread = std::this_thread::get_id();
+    Entry& entry = first_.caller.thread == nullptr ? first_ : more_.emplace_back();
+    entry.caller = Caller::Current();
     entry.span.Start(name_, type_);
     if (!arguments_.is_valid()) return;
     for (const auto [key, value] : nb::borrow<nb::dict>(arguments_)) {
@@ -73,41 +84,40 @@ class NamedSpan {
   }
 
   void Exit() {
-    if (more_.empty()) return first_.Stop();
-    // The latest of this thread, or else the latest of all. They stay in order of start.
-    const std::thread::id thread = std::this_thread::get_id();
-    const auto own = std::find_if(more_.rbegin(), more_.rend(),
-                                  [&](const Entry& entry) { return entry.thread == thread; });
-    if (own != more_.rend()) {
-      more_.erase(std::next(own).base());
-    } else if (first_.thread == thread) {
-      first_ = std::move(more_.front());
-      more_.erase(more_.begin());
-    } else {
-      more_.pop_back();
+    if (more_.empty()) {
+      first_ = {};
+      return;
     }
+    // They stay in order of start. A thread may get its first context within a span.
+    const Caller caller = Caller::Current();
+    const auto likeness = [&](const Entry& entry) {
+      return entry.caller.thread != caller.thread
+                 ? 0
+                 : (entry.caller.context == caller.context ? 2 : 1);
+    };
+    auto own =
+        std::prev(std::ranges::max_element(more_.rbegin(), more_.rend(), {}, likeness).base());
+    if (likeness(first_) > likeness(*own)) {
+      own = more_.begin();
+      first_ = std::move(*own);
+    }
+    own->span.Stop();
+    more_.erase(own);
   }
 
-  NamedSpan Copy() const { return NamedSpan(name_object_, type_, arguments_); }
+  nb::tuple Reduce() const {
+    const nb::object arguments = arguments_.is_valid() ? arguments_ : nb::none();
+    return nb::make_tuple(nb::type<NamedSpan>(),
+                          nb::make_tuple(name_object_, kKinds[static_cast<int>(type_)], arguments));
+  }
 
  private:
   struct Entry {
-    void Stop() {
-      span.Stop();
-      thread = {};
-    }
-
-    std::thread::id thread;
+    Caller caller;
     ScopedSpan span;
   };
 
-  NamedSpan(nb::str name, SpanType type, nb::object arguments)
-      : name_object_(std::move(name)),
-        name_(Utf8(name_object_)),
-        type_(type),
-        arguments_(std::move(arguments)) {}
-
-  nb::str name_object_;
+  nb::object name_object_;
   std::string_view name_;
   SpanType type_ = SpanType::kUserDefined;
   nb::object arguments_;
@@ -122,7 +132,7 @@ void AddSpans(nb::module_& module) {
   nb::class_<NamedSpan>(
       module, "record",
       "Times a `with` block, or each call of a function, while a Profiler records.")
-      .def(nb::init<nb::str, nb::handle, nb::handle>(), "name"_a, "kind"_a = nb::none(),
+      .def(nb::init<nb::handle, nb::handle, nb::handle>(), "name"_a, "kind"_a = nb::none(),
            "arguments"_a = nb::none())
       .def("__enter__", &NamedSpan::Enter)
       .def(
@@ -131,11 +141,10 @@ void AddSpans(nb::module_& module) {
             span.Exit();
           },
           nb::arg().none(), nb::arg().none(), nb::arg().none())
-      .def("_copy", &NamedSpan::Copy)
-      .def("__call__", [](const NamedSpan& span, nb::handle function) {
-        return nb::module_::import_("xprof_tools._decorator")
-            .attr("recorded")(span.Copy(), function);
-      });
+      .def("__reduce__", &NamedSpan::Reduce)
+      .def("__call__",
+           [](nb::handle span, nb::handle function) { return Helper("recorded")(span, function); })
+      .attr("__module__") = "xprof_tools";
   module.def(
       "record_memory",
       [](const std::string& allocator, int64_t change_bytes, uint64_t address,

@@ -1,5 +1,6 @@
 """A batch's output folder in a bucket. The library works on a local stand-in for it."""
 
+import contextlib
 import os
 import tempfile
 from collections import defaultdict
@@ -7,9 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from xprof_tools import _native
+from xprof_tools._errors import FileError
 from xprof_tools._remote import NotFoundError, Store, in_parallel, join
 
 INDEX_FILES = ("index.csv", "index.html")
+LONGEST_NAME_BYTES = 255
 
 
 class Place(NamedTuple):
@@ -19,7 +23,6 @@ class Place(NamedTuple):
     folder: str
     sizes_bytes: dict[str, int]
     record_path: str
-    has_record: bool
 
 
 class RemoteOutput:
@@ -30,20 +33,20 @@ class RemoteOutput:
         try:
             listing = store.list_files(join(url, ""))
         except NotFoundError:
+            store.check_bucket(url)
             listing = []
         self._sizes_bytes: dict[str, dict[str, int]] = defaultdict(dict)
         for file in listing:
             folder, _, name = file.relative_path.rpartition("/")
-            self._sizes_bytes[folder or "."][name] = file.size_bytes
+            if len(os.fsencode(name)) <= LONGEST_NAME_BYTES:
+                self._sizes_bytes[folder or "."][name] = file.size_bytes
         present = [name for name in INDEX_FILES if name in self._sizes_bytes["."]]
         self._indexes = {name: store.read(join(url, name)) for name in present}
         for name, content in self._indexes.items():
             (self._local_dir / name).write_bytes(content)
 
     def place(self, folder: str, record_path: str) -> Place:
-        records, _, record_name = record_path.rpartition("/")
-        has_record = record_name in self._sizes_bytes[records]
-        return Place(self._url, folder, self._sizes_bytes[folder], record_path, has_record)
+        return Place(self._url, folder, self._sizes_bytes[folder], record_path)
 
     def upload_indexes(self) -> None:
         for name in INDEX_FILES:
@@ -61,7 +64,9 @@ def convert_into(
     never vouches for a file that is out of date.
     """
     record_url = join(place.url, place.record_path)
-    earlier_record = store.read(record_url) if place.has_record else b""
+    earlier_record = b""
+    with contextlib.suppress(NotFoundError):
+        earlier_record = store.read(record_url)
     with tempfile.TemporaryDirectory(prefix="xprof-batch-") as local_dir:
         record, folder = Path(local_dir, place.record_path), Path(local_dir, place.folder)
         record.parent.mkdir()
@@ -81,10 +86,17 @@ def convert_into(
         in_parallel(
             lambda name: store.remove(join(url, name)), place.sizes_bytes.keys() - files.keys()
         )
-        if written and place.has_record:
-            store.remove(record_url)
-        in_parallel(lambda name: store.upload(str(folder / name), join(url, name)), written)
         new_record = record.read_bytes()
+        if written and earlier_record:
+            doubtful = record.with_name("doubtful")
+            doubtful.write_bytes(_native.record_in_doubt(new_record, written))
+            store.upload(str(doubtful), record_url)
+        try:
+            in_parallel(lambda name: store.upload(str(folder / name), join(url, name)), written)
+        except FileError:
+            with contextlib.suppress(FileError):  # Some may still be of an earlier capture.
+                in_parallel(lambda name: store.remove(join(url, name)), written)
+            raise
         if written or new_record != earlier_record:
             store.upload(str(record), record_url)
     return outcome, new_record

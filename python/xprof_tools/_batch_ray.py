@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from xprof_tools._remote import Store, as_text
 RETRIES = 5
 # A session that waits for its hosts leaves its CPU, and Ray would start all others meanwhile.
 SESSIONS_PER_CPU = 2
+CONNECT_TIMEOUT_S = 20
 SHARED_VARIABLES = ("XPROF_TOOLS_CACHE_DIR",)
 
 
@@ -25,13 +27,17 @@ class Call(NamedTuple):
     working_dir: str
     environment: dict[str, str]
     output_dir: str
+    shared_paths: list[str]
 
     def converter(self) -> _native.Converter:
         if self.version != _native.version:
             raise UsageError(f"a worker has xprof-tools {_native.version}, and not {self.version}")
-        # Only relative paths need it, and those fail by their own names without it.
+        # Only relative paths need it, and those are checked next.
         with contextlib.suppress(OSError):
             os.chdir(self.working_dir)
+        for path in self.shared_paths:
+            if not os.path.exists(path):
+                raise FileError(f"a worker does not see {path}: give a shared folder, or a URL")
         os.environ.update(self.environment)
         return _native.Converter(self.arguments, Store(), 1)
 
@@ -67,9 +73,14 @@ def convert_session(call: Call, task: bytes, place: Place | None) -> tuple[bytes
 
     if place is not None:
         return convert_into(place, Store(), convert)
-    if not os.path.exists(os.path.join(call.output_dir, ".xprof-batch", "lock")):
-        raise FileError(f"a worker does not see {call.output_dir}: give a shared folder, or a URL")
     return convert(call.output_dir), None
+
+
+def _knock(address: str) -> None:
+    """Ray itself tries a dead address for many minutes, and meanwhile ignores signals."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if port.isdecimal():
+        socket.create_connection((host.strip("[]"), int(port)), CONNECT_TIMEOUT_S).close()
 
 
 @contextlib.contextmanager
@@ -80,6 +91,7 @@ def connection(address: str) -> Iterator[Any]:
         raise UsageError("--ray_address needs xprof-tools with its extra [ray]") from error
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
+        _knock(address)
         ray.init(address=address, log_to_driver=False, logging_level="ERROR")
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise FileError(f"{address}: cannot reach Ray: {_cause(error)}") from error
@@ -98,7 +110,10 @@ def run_sessions(
     on_failure: Callable[[int, str], None],
 ) -> None:
     environment = {name: os.environ[name] for name in SHARED_VARIABLES if name in os.environ}
-    call = Call(arguments, _native.version, os.getcwd(), environment, as_text(plan.output_dir))
+    output_dir = as_text(plan.output_dir)
+    paths = [*map(as_text, plan.paths), os.path.join(output_dir, ".xprof-batch")]
+    shared_paths = list(filter(os.path.exists, paths))
+    call = Call(arguments, _native.version, os.getcwd(), environment, output_dir, shared_paths)
     remote = ray.remote(max_retries=RETRIES)(convert_session)
     running: dict[Any, int] = {}
     started = 0

@@ -7,7 +7,7 @@ from typing import Any
 from xprof_tools import _native
 from xprof_tools._errors import FileError, UsageError
 from xprof_tools._remote import Store
-from xprof_tools._schedules import Cycle
+from xprof_tools._schedules import CYCLE_FIELDS, StepCycle
 
 PLAIN_TYPES = {"timer_only": bool, "max_buffer_bytes": int, "host_name": str}
 EXPORTERS = ("export_to", "export_protobuf", "export_chrome_tracing")
@@ -57,8 +57,8 @@ def _schedule(value: object) -> object:
     if not isinstance(value, Mapping):
         return value
     if "make_scheduler" in value:
-        return Cycle(**_arguments("scheduler", value, ["make_scheduler"], Cycle._fields))
-    return Cycle(**_check_keys("scheduler", value, Cycle._fields))
+        return StepCycle(**_arguments("scheduler", value, ["make_scheduler"], CYCLE_FIELDS))
+    return StepCycle(**_check_keys("scheduler", value, CYCLE_FIELDS))
 
 
 def profiler_options(config: object, export_to: Callable[[str], object]) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """How the library's errors, warnings and notes reach Python."""
 
 import logging
+import operator
 import sys
 import warnings
 from types import FrameType
+from typing import Any
 
 logger = logging.getLogger("xprof_tools")
 
@@ -30,6 +32,14 @@ class CaptureWarning(UserWarning):
     """An answer was given, but the capture is damaged or something around it failed."""
 
     __module__ = "xprof_tools"
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """NumPy's too."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not least <= value < 2**63:
+        limit = " of 0 or more" if least == 0 else ""
+        raise UsageError(f"{name} must be a whole number{limit}, not {value!r}")
+    return operator.index(value)
 
 
 def note(message: str) -> None:

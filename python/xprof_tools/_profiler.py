@@ -1,5 +1,6 @@
 """The recorder's Profiler."""
 
+import functools
 import itertools
 import os
 import tempfile
@@ -8,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from xprof_tools import _config, _native
-from xprof_tools._errors import Error, UsageError, warn
-from xprof_tools._remote import Store, StrPath, as_text, join
+from xprof_tools._errors import Error, UsageError, warn, whole_number
+from xprof_tools._remote import Store, StrPath, anchored, as_text, join
 from xprof_tools._schedules import Schedule, StepState, schedule_numbers
 
 SUMMARY_COLUMNS = (
@@ -41,21 +42,20 @@ class Profiler:
         *,
         timer_only: bool = False,
         max_buffer_bytes: int = 256 << 20,
-        host_name: str = "",
+        host_name: str | None = None,
     ) -> None:
         """`on_trace_ready` is called for each finished recording, within step() or stop()."""
         if on_trace_ready is not None and not callable(on_trace_ready):
             raise UsageError(f"on_trace_ready must be a function, not {on_trace_ready!r}")
-        if max_buffer_bytes < 0:
-            raise UsageError("max_buffer_bytes cannot be negative")
+        self._process_id = os.getpid()
         self._schedule = schedule
         self._on_trace_ready = on_trace_ready
         self._native = _native.Profiler(
             schedule_numbers(schedule),
             callable(schedule),
             bool(timer_only),
-            max_buffer_bytes,
-            host_name,
+            whole_number("max_buffer_bytes", max_buffer_bytes),
+            str(host_name or ""),
         )
 
     @classmethod
@@ -74,6 +74,8 @@ class Profiler:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if os.getpid() != self._process_id:
+            return  # A forked child has no part in the recording.
         try:
             self.stop()
         except Error as failure:
@@ -83,13 +85,15 @@ class Profiler:
 
     def start(self) -> None:
         self._native.start(self)
+        self._process_id = os.getpid()
 
     def stop(self) -> None:
         self._native.stop(self)
 
     def step(self, num_samples: int | None = None) -> None:
         """Ends a step and starts the next."""
-        self._native.step(self, num_samples)
+        samples = None if num_samples is None else whole_number("num_samples", num_samples)
+        self._native.step(self, samples)
 
     @property
     def step_number(self) -> int:
@@ -161,7 +165,7 @@ def unused_path(path: str) -> str:
 
 def export_to(logdir: StrPath) -> Callable[[Profiler], str]:
     """An on_trace_ready that writes each recording as a new session of `logdir`."""
-    return lambda profiler: profiler.export_to_logdir(logdir)
+    return functools.partial(Profiler.export_to_logdir, logdir=anchored(logdir))
 
 
 def record_memory(
@@ -175,5 +179,10 @@ def record_memory(
 ) -> None:
     """An allocation, or with negative `change_bytes` a free, and its allocator's state after it."""
     _native.record_memory(
-        allocator, change_bytes, address, allocated_bytes, reserved_bytes, free_bytes
+        str(allocator),
+        whole_number("change_bytes", change_bytes, least=-(2**63)),
+        whole_number("address", address),
+        whole_number("allocated_bytes", allocated_bytes),
+        whole_number("reserved_bytes", reserved_bytes),
+        None if free_bytes is None else whole_number("free_bytes", free_bytes),
     )

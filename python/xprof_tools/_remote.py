@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 REQUESTS_AT_ONCE = 16
+COLONS_MASK = "\0"
 # These list a whole tree in pages. fsspec's own find() passes over folders that it cannot list.
 FLAT_PROTOCOLS = {"s3", "gs"}
 # Under these names, a file system gives something that changes with a file's content.
@@ -34,7 +35,16 @@ class NotFoundError(FileError):
 
 
 def as_text(path: StrPath) -> str:
-    return os.fsdecode(path).removeprefix("file://")
+    text = os.fsdecode(path).removeprefix("file://").removeprefix("local://")
+    if "\0" in text:
+        raise UsageError(f"a path cannot hold a null character, as {text!r} does")
+    return text
+
+
+def anchored(path: StrPath) -> str:
+    """It means the same after the working folder has changed."""
+    text = as_text(path)
+    return text if text in ("", "-") or _native.is_url(text) else os.path.join(os.getcwd(), text)
 
 
 def join(url: str, *names: str) -> str:
@@ -88,19 +98,23 @@ def _files_below(system: Any, top: str) -> Iterator[Mapping[str, Any]]:
 class Store:
     """Every method raises our own errors, which start with the URL."""
 
-    def __init__(self, options: Mapping[str, Any] | None = None, hidden_url: str = "") -> None:
-        """Listings from above `hidden_url` leave out what is below it."""
+    def __init__(self, options: Mapping[str, Any] | None = None, output_url: str = "") -> None:
+        """Listings leave out what a batch may have written below `output_url`."""
         self._options = dict(options or {})
-        self._hidden_url = hidden_url
+        self._output_url = output_url
 
     @contextlib.contextmanager
     def _open(self, url: str, action: str) -> Iterator[tuple[Any, str]]:
         try:
-            from fsspec.core import url_to_fs
+            import fsspec.core
         except ImportError as error:
             raise UsageError(f"{url}: URLs need xprof-tools with its extra [remote]") from error
         try:
-            yield url_to_fs(url, **self._options)
+            # A "::" after the last scheme is part of a name, and chains no file systems.
+            start, _, name = url.rpartition("://")
+            masked = f"{start}://{name.replace('::', COLONS_MASK)}"
+            system, path = fsspec.core.url_to_fs(masked, **self._options)
+            yield system, path.replace(COLONS_MASK, "::")
         except Error:
             raise
         except FileNotFoundError as error:
@@ -114,18 +128,38 @@ class Store:
             system.invalidate_cache()
             top = path.rstrip("/")
             itself = system.info(top or path)
-            if itself["type"] != "directory" and not url.endswith("/"):
+            is_file = itself["type"] != "directory" and not url.endswith("/")
+            # Some tools mark a folder of a bucket by an empty object with its name.
+            if is_file and (itself.get("size") or not _is_flat(system)):
                 return [_listed("", itself)]
             files = [
                 _listed(info["name"][len(top) :].lstrip("/"), info)
                 for info in _files_below(system, top or path)
                 if info["type"] != "directory" and not info["name"].endswith("/")
             ]
-        above = join(url, "")
-        if not self._hidden_url.startswith(above):
-            return files
-        hidden = join(self._hidden_url, "").removeprefix(above)
-        return [file for file in files if not (hidden and file.relative_path.startswith(hidden))]
+        below = [file for file in files if file.relative_path]
+        if is_file and not below:
+            return [_listed("", itself)]
+        return [file for file in below if not self._is_output(join(url, file.relative_path))]
+
+    def _is_output(self, url: str) -> bool:
+        is_below = url.startswith(join(self._output_url, ""))
+        return is_below and _native.is_output_name(url.rpartition("/")[2])
+
+    def overlap(self, url: str, other_url: str) -> bool:
+        """Whether one lies within the other, however they are spelled."""
+        with (
+            self._open(url, "open it") as (system, path),
+            self._open(other_url, "open it") as other,
+        ):
+            shorter, longer = sorted((join(path, ""), join(other[1], "")), key=len)
+            return type(system) is type(other[0]) and longer.startswith(shorter)
+
+    def check_bucket(self, url: str) -> None:
+        """A folder need not exist to be written to, but its bucket must."""
+        with self._open(url, "find its bucket") as (system, path):
+            if _is_flat(system):
+                system.info(path.partition("/")[0])
 
     def read(self, url: str, most_bytes: int | None = None) -> bytes:
         with self._open(url, "read it") as (system, path):
@@ -142,10 +176,14 @@ class Store:
 
         return in_parallel(head, urls)
 
-    def fetch(self, url: str) -> int:
+    def fetch(self, url: str, version: str) -> int:
         """Gives the descriptor of a temporary copy that has no name. The caller closes it."""
         with self._open(url, "fetch it") as (system, path), tempfile.TemporaryFile() as copy:
             system.get_file(path, f"/dev/fd/{copy.fileno()}")
+            system.invalidate_cache()
+            # Otherwise the cache would keep its figures under another file's version.
+            if version and _listed("", system.info(path)).version != version:
+                raise FileError(f"{url}: it changed while it was being read. Try again.")
             return os.dup(copy.fileno())
 
     def upload(self, local_path: str, url: str) -> None:

@@ -1,14 +1,16 @@
 """Which steps a Profiler records, by Paddle's rules."""
 
+import dataclasses
 import enum
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
-from xprof_tools._errors import UsageError
+from xprof_tools._errors import UsageError, whole_number
 
 
 class StepState(enum.IntEnum):
     """RECORD_AND_RETURN is the last step of a recording."""
+
+    __module__ = "xprof_tools"
 
     CLOSED = 0
     READY = 1
@@ -16,7 +18,8 @@ class StepState(enum.IntEnum):
     RECORD_AND_RETURN = 3
 
 
-class Cycle(NamedTuple):
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StepCycle:
     """After `skip_first` steps come `repeat` cycles of these steps. 0 repeats without end."""
 
     closed: int = 0
@@ -26,16 +29,17 @@ class Cycle(NamedTuple):
     skip_first: int = 0
 
 
-Schedule = Cycle | Sequence[int] | Callable[[int], StepState] | None
+StepCycle.__module__ = "xprof_tools"
+CYCLE_FIELDS = [field.name for field in dataclasses.fields(StepCycle)]
+Schedule = StepCycle | Sequence[int] | Callable[[int], StepState] | None
 
 
 def schedule_numbers(schedule: Schedule) -> list[int]:
     """Five for a cycle, two for a range of steps, and otherwise none."""
     if schedule is None or callable(schedule):
         return []
-    is_pair = isinstance(schedule, tuple | list) and len(schedule) == 2
-    if not (is_pair or isinstance(schedule, Cycle)) or any(type(n) is not int for n in schedule):
-        raise UsageError(
-            f"a schedule is a function, or a Cycle or (first, end) of integers; not {schedule!r}"
-        )
-    return list(schedule)
+    if isinstance(schedule, StepCycle):
+        return [whole_number(name, getattr(schedule, name)) for name in CYCLE_FIELDS]
+    if not isinstance(schedule, tuple | list) or len(schedule) != 2:
+        raise UsageError(f"a schedule is a StepCycle, (first, end) or a function; not {schedule!r}")
+    return [whole_number("a step", step) for step in schedule]

@@ -1,13 +1,14 @@
 """Sessions: their tools, their report, and the comparison of two."""
 
 import json
+import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from xprof_tools import _native
-from xprof_tools._errors import UsageError
-from xprof_tools._remote import Store, StrPath, as_text
+from xprof_tools._errors import UsageError, whole_number
+from xprof_tools._remote import Store, StrPath, anchored, as_text
 
 Option = str | int | float | bool | Iterable[str] | None
 PageFormat = Literal["text", "markdown", "html", "json"]
@@ -16,14 +17,18 @@ PageFormat = Literal["text", "markdown", "html", "json"]
 def spell(options: Mapping[str, Option]) -> dict[str, str]:
     """As a command line has them. None leaves an option at its default."""
 
-    def spelled(value: Option) -> str:
+    def spelled(name: str, value: Option) -> str:
         if isinstance(value, bool):
             return "true" if value else "false"
-        if isinstance(value, Iterable) and not isinstance(value, str):
-            return ",".join(map(str, value))
-        return str(value)
+        if isinstance(value, str) or not isinstance(value, Iterable):
+            return str(value)
+        # A command line's empty list would select everything.
+        items = list(map(str, value))
+        if not items or any("," in item or not item for item in items):
+            raise UsageError(f"{name} takes one or more names without commas, not {items!r}")
+        return ",".join(items)
 
-    return {name: spelled(value) for name, value in options.items() if value is not None}
+    return {name: spelled(name, value) for name, value in options.items() if value is not None}
 
 
 class Session:
@@ -69,7 +74,16 @@ class Session:
             "threads": threads,
         }
         self._store = Store(storage_options)
-        self._native = _native.Session.find(self._given, spell(options), self._store)
+        self._paths, self._options = list(map(anchored, self._given)), spell(options)
+        self._native = _native.Session.find(self._paths, self._options, self._store)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_native"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy finds its files anew."""
+        vars(self).update(state)
+        self._native = _native.Session.find(self._paths, self._options, self._store)
 
     def __repr__(self) -> str:
         return f"Session({self._given!r})"
@@ -99,7 +113,7 @@ class Session:
         """Every row of the tool's main table, as pandas.DataFrame() takes them."""
         return [json.loads(line) for line in self.convert(tool, "jsonl", **options).splitlines()]
 
-    def write(self, output: StrPath, tool: str, format: str = "json", **options: Option) -> None:
+    def write(self, output: StrPath, tool: str, format: str, **options: Option) -> None:
         """Streams the answer to a file or a URL, with gzip if its name ends in .gz."""
         self._write(output, lambda path: self._native.convert(tool, format, spell(options), path))
 
@@ -107,7 +121,7 @@ class Session:
         """The JSON of xprof-report, parsed."""
         return dict(json.loads(self._native.report("json", None)))
 
-    def write_report(self, output: StrPath, format: PageFormat = "html") -> None:
+    def write_report(self, output: StrPath, format: PageFormat) -> None:
         self._write(output, lambda path: self._native.report(format, path))
 
     def _refuse_capture(self, output: StrPath) -> None:
@@ -130,6 +144,9 @@ def _as_session(run: Run) -> Session:
 def _compare(
     base: Session, new: Session, threshold: float, format: str, top: int, path: str | None
 ) -> bytes:
+    if not isinstance(threshold, numbers.Real):
+        raise UsageError(f"threshold must be a percentage, such as 5, not {threshold!r}")
+    threshold, top = float(threshold), whole_number("top", top)
     base_name, new_name = " ".join(base._given), " ".join(new._given)
     return _native.diff(
         base._native, base_name, new._native, new_name, threshold, format, top, path
@@ -147,7 +164,7 @@ def write_diff(
     output: StrPath,
     base: Run,
     new: Run,
-    format: PageFormat = "html",
+    format: PageFormat,
     *,
     threshold: float = 5,
     top: int = 5,

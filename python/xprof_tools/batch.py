@@ -12,7 +12,7 @@ from pathlib import Path
 from xprof_tools import _batch_ray, _native
 from xprof_tools._batch_output import Place, RemoteOutput, convert_into
 from xprof_tools._errors import FileError, UsageError
-from xprof_tools._remote import Store, as_text, join
+from xprof_tools._remote import Store, as_text
 
 __all__: list[str] = []
 
@@ -20,7 +20,7 @@ __all__: list[str] = []
 class _Batch:
     def __init__(self, plan: _native.Plan, local_dir: str, output: RemoteOutput | None) -> None:
         self._plan, self._local_dir = plan, local_dir
-        self._store = Store(hidden_url=plan.output_dir)
+        self._store = Store(output_url=plan.output_dir)
         found = plan.find_sessions(list(map(as_text, plan.paths)), self._store, local_dir)
         self._converter = plan.converter(self._store)
         self.places: list[Place | None] = [
@@ -28,40 +28,30 @@ class _Batch:
         ]
 
     def convert(self, session: int) -> bytes:
+        def convert(output_dir: str) -> bytes:
+            return self._converter.convert(self._plan.task(session), output_dir, None)
+
+        place = self.places[session]
+        if place is None:
+            return convert(self._local_dir)
         try:
-            return self._run(session, self._plan.task(session))
+            outcome, record = convert_into(place, self._store, convert)
         except OSError as error:
-            return self._fail(session, str(error))
+            return self._plan.fail(session, str(error))
+        self._keep_record(session, record)
+        return outcome
 
     def on_done(self, session: int, outcome: bytes, record: bytes | None) -> None:
         self._keep_record(session, record)
         self._plan.set_outcome(session, outcome)
 
     def on_failure(self, session: int, cause: str) -> None:
-        self._plan.set_outcome(session, self._fail(session, cause))
+        self._plan.set_outcome(session, self._plan.fail(session, cause))
 
     def _keep_record(self, session: int, record: bytes | None) -> None:
         place = self.places[session]
         if place is not None and record is not None:
             Path(self._local_dir, place.record_path).write_bytes(record)
-
-    def _run(self, session: int, task: bytes) -> bytes:
-        def convert(output_dir: str) -> bytes:
-            return self._converter.convert(task, output_dir, None)
-
-        place = self.places[session]
-        if place is None:
-            return convert(self._local_dir)
-        outcome, record = convert_into(place, self._store, convert)
-        self._keep_record(session, record)
-        return outcome
-
-    def _fail(self, session: int, cause: str) -> bytes:
-        task = self._plan.failed_task(session, cause)
-        try:
-            return self._run(session, task)
-        except OSError:  # The bucket takes nothing, but the index must still tell.
-            return self._converter.convert(task, self._local_dir, None)
 
 
 def _run(plan: _native.Plan, arguments: list[str]) -> None:
@@ -69,8 +59,8 @@ def _run(plan: _native.Plan, arguments: list[str]) -> None:
     with contextlib.ExitStack() as stack:
         local_dir, output = output_dir, None
         if _native.is_url(output_dir):
-            inside = (join(path, "").startswith(join(output_dir, "")) for path in plan.paths)
-            if plan.writes_captures and any(inside):
+            urls = filter(_native.is_url, map(as_text, plan.paths))
+            if plan.writes_captures and any(Store().overlap(url, output_dir) for url in urls):
                 raise UsageError(
                     "--format=xspace could replace captures: give another --output_dir"
                 )

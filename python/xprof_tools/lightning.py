@@ -1,18 +1,19 @@
 """A profiler and a memory callback for Lightning's Trainer."""
 
+import contextlib
 import importlib.util
 import os
 import socket
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from xprof_tools._errors import UsageError
+from xprof_tools._errors import UsageError, warn
 from xprof_tools._native import record
 from xprof_tools._profiler import Profiler, unused_path
 from xprof_tools._remote import StrPath, as_text, join
-from xprof_tools._schedules import Schedule, schedule_numbers
+from xprof_tools._schedules import Schedule
 
 # It goes by two names, and a Trainer takes only callbacks of its own.
 _has_only_short_name = "pytorch_lightning" in sys.modules and "lightning.pytorch" not in sys.modules
@@ -47,7 +48,7 @@ class LightningProfiler(profilers.Profiler):
     DIRPATH/plugins/profile/<stage>/, by default below the Trainer's log_dir.
     """
 
-    # A Trainer that fails never tears its profiler down.
+    # Of the latest stage in this process, which may be under way or abandoned.
     _latest: "ClassVar[Callable[[], LightningProfiler | None]]" = staticmethod(lambda: None)
 
     def __init__(
@@ -66,10 +67,11 @@ class LightningProfiler(profilers.Profiler):
         self._spans: dict[str, record] = {}
         self._open_spans: dict[str, record] = {}
         self._process_id: int | None = None
+        self._depth = 0
         self._has_batch = False
         self._has_recording = False
         super().__init__(dirpath=None if dirpath is None else as_text(dirpath), filename=filename)
-        schedule_numbers(schedule)
+        Profiler(schedule)  # A bad schedule fails now, and not once training has begun.
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned process starts a recording of its own."""
@@ -85,14 +87,32 @@ class LightningProfiler(profilers.Profiler):
         """Lightning's would tear down, and so write files, whenever the collector runs."""
 
     def setup(self, stage: str, local_rank: int | None = None, log_dir: str | None = None) -> None:
-        if latest := LightningProfiler._latest():
-            latest._finish()
         super().setup(stage, local_rank, log_dir)
+        if latest := LightningProfiler._latest():
+            if latest._is_running() and latest._depth > 0:
+                warn("this Trainer runs within another, whose profile gets its actions")
+                return
+            latest._finish()
         self.profiler = Profiler(self._schedule, self._export, host_name=self._host_name())
         self._has_batch = self._has_recording = False
         self.profiler.start()
         self._process_id = os.getpid()
         LightningProfiler._latest = weakref.ref(self)
+
+    @contextlib.contextmanager
+    def profile(self, action_name: str) -> Iterator[str]:
+        """A Trainer that fails never tears its profiler down, so its profile is written here."""
+        self.start(action_name)
+        self._depth += 1
+        has_failed = True
+        try:
+            yield action_name
+            has_failed = False
+        finally:
+            self._depth -= 1
+            self.stop(action_name)
+            if has_failed and self._depth == 0:
+                self._finish()
 
     def start(self, action_name: str) -> None:
         if action_name in self._open_spans:
@@ -111,9 +131,8 @@ class LightningProfiler(profilers.Profiler):
         self._spans[action_name].__enter__()
 
     def stop(self, action_name: str) -> None:
-        if action_name not in self._open_spans:
-            raise ValueError(f"the action {action_name} was never started")
-        self._open_spans.pop(action_name).__exit__(None, None, None)
+        if span := self._open_spans.pop(action_name, None):
+            span.__exit__(None, None, None)
         if action_name.endswith("_batch_end"):
             self._has_batch |= self._stage_name() != "fit" or action_name.endswith(
                 ".on_train_batch_end"
@@ -215,6 +234,7 @@ class MemoryMonitor(Callback):
         )
         free_mb, peak_mb = (total / trainer.world_size).tolist()
         metrics = {"avg. free memory (MB)": free_mb, "avg. peak memory (MB)": peak_mb}
+        trainer.callback_metrics.update({name: torch.tensor(mb) for name, mb in metrics.items()})
         for logger in trainer.loggers:
             logger.log_metrics(
                 {**metrics, "epoch": trainer.current_epoch}, step=trainer.global_step

@@ -47,8 +47,9 @@ def _refuse_unoffered(tool: str, params: _Params) -> None:
         "memory_viewer": {"the allocation timeline": params.get("view_memory_allocation_timeline")},
         "megascale_stats": {"perfetto": params.get("perfetto")},
         "graph_viewer": {
+            "adj_nodes": graph.get("type") == "adj_nodes",
             "a graph in another format than dot": graph.get("type") == "graph"
-            and graph.get("format") != "dot"
+            and graph.get("format") != "dot",
         },
     }
     for what, is_asked in asked.get(tool, {}).items():

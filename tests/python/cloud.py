@@ -56,6 +56,15 @@ class Cloud:
         self._log.write_text("")
         return [(line.split(" ")[0], *line.split(" ", 1)[1].rsplit(" ", 1)) for line in lines]
 
+    @contextlib.contextmanager
+    def denying(self, request):
+        denied = Path(f"{self._log}.denied")
+        denied.write_text(request)
+        try:
+            yield
+        finally:
+            denied.unlink()
+
     def workers(self, title):
         """The ids of the cluster's processes that have this in their title."""
         found, parents = [], [self.cluster.popen.pid]

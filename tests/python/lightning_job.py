@@ -8,7 +8,7 @@ import lightning.pytorch as lightning
 import torch
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.profilers import SimpleProfiler
-from xprof_tools import Cycle, UsageError, record
+from xprof_tools import StepCycle, UsageError, record
 from xprof_tools.lightning import DeviceMemory, LightningProfiler, MemoryMonitor
 
 
@@ -46,6 +46,11 @@ def fit(name, **options):
     trainer(name, **options).fit(Model(), batches(5), batches(2))
 
 
+class Nesting(lightning.Callback):
+    def on_train_end(self, *_):
+        trainer("inner", profiler=LightningProfiler()).validate(Model(), batches(3), verbose=False)
+
+
 def error_of(**options):
     try:
         fit("failed", **options)
@@ -62,6 +67,7 @@ if __name__ == "__main__":
     said = {}
     abandoned = LightningProfiler()
     said["no_memory"] = error_of(callbacks=[MemoryMonitor()], profiler=abandoned)
+    said["abandoned_paths"] = abandoned.paths
     said["no_logger"] = error_of(callbacks=[MemoryMonitor(by_rank)], logger=False)
 
     simple, ours = SimpleProfiler(), LightningProfiler(filename="summary")
@@ -73,9 +79,16 @@ if __name__ == "__main__":
     trainer("ours", profiler=ours).validate(Model(), batches(3), verbose=False)
     said["paths"] = ours.paths
 
-    scheduled = LightningProfiler("scheduled", schedule=Cycle(closed=2, record=2, repeat=2))
+    scheduled = LightningProfiler("scheduled", schedule=StepCycle(closed=2, record=2, repeat=2))
     fit("scheduled", profiler=scheduled)
     said["scheduled_paths"] = scheduled.paths
+
+    outer = LightningProfiler("nested")
+    stopping = lightning.callbacks.EarlyStopping(
+        "avg. peak memory (MB)", check_on_train_epoch_end=True
+    )
+    fit("nested", profiler=outer, callbacks=[Nesting(), MemoryMonitor(by_rank), stopping])
+    said["nested_calls"] = {row["action"]: row["calls"] for row in outer.profiler.summary().rows}
 
     two = {"strategy": "ddp_spawn", "devices": 2, "callbacks": [MemoryMonitor(by_rank)]}
     fit("ranks", profiler=LightningProfiler("ranks"), **two)

@@ -141,6 +141,63 @@ def test_a_killed_merge_is_done_again(cloud, tmp_path):
     assert cloud.files("out/merge") == local_run(tmp_path / "logs", tmp_path / "local")
 
 
+def test_a_worker_that_is_killed_while_it_uploads_loses_nothing(cloud, tmp_path):
+    pod(tmp_path / "logs", 1)
+    call = ("--output_dir=s3://out/stuck", tmp_path / "logs")
+    cloud.batch("--tools=hlo_stats", *call).finish()
+    run = cloud.batch(RAY, "--tools=hlo_stats,op_profile", *call)
+    cloud.server.wait_for("stalled")
+    (victim,) = cloud.workers("ray::convert_session")
+    os.kill(victim, signal.SIGKILL)
+    run.finish()
+    expected = local_run(tmp_path / "logs", tmp_path / "local", "--tools=hlo_stats,op_profile")
+    assert cloud.files("out/stuck") == expected
+
+
+def test_a_failure_of_the_bucket_keeps_good_outputs_and_no_stale_one(cloud, tmp_path):
+    pod(tmp_path, 1)
+    call = ("--tools=hlo_stats,op_profile", "--output_dir=s3://out/flaky", tmp_path)
+    cloud.batch(*call).finish()
+    with cloud.denying("GET /out/flaky/.xprof-batch/"):
+        cloud.batch(*call).finish(1)
+    assert set(cloud.files("out/flaky")) == {"index.csv", "hlo_stats.json", "op_profile.json"}
+    assert "1 unchanged" in cloud.batch(*call).finish().stderr
+    pod(tmp_path, 2)
+    with cloud.denying("PUT /out/flaky/hlo_stats.json"):
+        cloud.batch(*call).finish(1)
+    assert set(cloud.files("out/flaky")) == {"index.csv"}
+    assert "1 converted" in cloud.batch(*call).finish().stderr
+
+
+def test_sessions_below_the_output_and_behind_a_folder_marker_count(cloud, tmp_path):
+    for name in ("a", "b"):
+        pod(tmp_path / name, 1)
+    cloud.s3(f"put('{tmp_path}/', 'more/marked/', recursive=True)", "touch('more/marked')")
+    for outcome in ("2 converted", "2 unchanged"):
+        done = cloud.batch("--output_dir=s3://more/marked/b", "s3://more/marked").finish()
+        assert outcome in done.stderr
+
+
+def test_a_capture_that_changes_after_the_listing_is_not_taken(cloud):
+    script = """
+import s3fs
+from xprof_tools._remote import Store
+s3, url = s3fs.S3FileSystem(), "s3://more/racing"
+s3.pipe(url, b"first")
+(listed,) = Store().list_files(url)
+s3.pipe(url, b"other")
+Store().fetch(url, listed.version)
+"""
+    assert "changed while it was being read" in cloud.python("-c", script).finish(1).stderr
+
+
+def test_a_missing_bucket_and_a_dead_cluster_fail_at_once(cloud, logs, tmp_path):
+    done = cloud.batch("--output_dir=s3://absent/out", logs / "runs").finish(3)
+    assert "cannot find its bucket" in done.stderr
+    done = cloud.batch("--ray_address=127.0.0.1:1", f"--output_dir={tmp_path}", logs / "runs")
+    assert "127.0.0.1:1: cannot reach Ray" in done.finish(3).stderr
+
+
 def test_a_replaced_capture_leaves_no_output_of_the_earlier_one(cloud, tmp_path):
     for hosts, tools in (2, "memory_profile,hlo_stats"), (1, "hlo_stats"):
         shutil.rmtree(tmp_path / "logs", ignore_errors=True)
@@ -209,5 +266,6 @@ def test_it_has_the_flags_and_exit_statuses_of_xprof_batch(cloud, logs, tmp_path
     )
     cloud.batch("--no_cache", f"--output_dir={tmp_path}/a", logs / "runs").finish()
     assert files_below(tmp_path / "a") == local_run(logs / "runs", tmp_path / "b")
-    done = cloud.batch("--format=xspace", "--output_dir=s3://logs", "s3://logs/runs").finish(2)
-    assert "could replace captures" in done.stderr
+    for output in ("s3://logs", "s3a://logs/runs", "s3://logs/runs/old"):
+        done = cloud.batch("--format=xspace", f"--output_dir={output}", "s3://logs/runs").finish(2)
+        assert "could replace captures" in done.stderr

@@ -49,6 +49,13 @@ def test_a_schedule(folder, said):
     assert steps == [[2, 3], [6, 7]]
 
 
+def test_a_failed_stage_is_written_and_a_nested_one_joins_the_outer(folder, said):
+    (path,) = said["abandoned_paths"]
+    assert Session(folder / path).rows("action_summary")
+    # Two batches in the sanity check and after each epoch, and three of the inner Trainer.
+    assert said["nested_calls"]["[Strategy]SingleDeviceStrategy.validation_step"] == 9
+
+
 def test_ranks_are_hosts(folder):
     assert [host[-2:] for host in Session(folder / "ranks/plugins").hosts()] == ["-0", "-1"]
 

@@ -1,17 +1,20 @@
 """Profiler and record()."""
 
 import asyncio
+import contextlib
 import json
+import pickle
 import threading
 import time
 
 import fsspec
+import numpy
 import pytest
 from xprof_tools import (
-    Cycle,
     FileError,
     Profiler,
     Session,
+    StepCycle,
     StepState,
     UsageError,
     export_to,
@@ -94,8 +97,61 @@ def test_coroutines_are_timed_to_their_end_and_generators_refused():
         record("numbers")(lambda: (yield))
 
 
+def test_one_span_object_in_two_tasks():
+    span = record("shared")
+
+    async def wait(first_s, seconds):
+        await asyncio.sleep(first_s)
+        with span:
+            await asyncio.sleep(seconds)
+
+    async def main():
+        await asyncio.gather(wait(0, 0.02), wait(0.01, 0.1))
+
+    with Profiler() as profiler:
+        asyncio.run(main())
+    assert profiler.durations("shared")[1] >= 0.099
+
+
+def test_what_can_be_decorated_and_pickled():
+    class Model:
+        @record("static")
+        @staticmethod
+        def double(number):
+            return 2 * number
+
+        @record("of_class")
+        @classmethod
+        def kind(cls):
+            return cls
+
+    with Profiler() as profiler, pickle.loads(pickle.dumps(record("copy", "forward", {"a": 1}))):
+        assert (Model().double(2), Model.kind()) == (4, Model)
+    assert calls(profiler) == {"ProfileStep*": 1, "copy": 1, "static": 1, "of_class": 1}
+    pickle.dumps([export_to("logs"), StepCycle(), StepState.READY])
+    for wrong in (Model, 3, contextlib.contextmanager(lambda: (yield))):
+        with pytest.raises(UsageError, match="record"):
+            record("a")(wrong)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: record(print), "give a name"),
+        (lambda: record("a", {"rows": 1}), "perhaps a kind"),
+        (lambda: Profiler(max_buffer_bytes=1e9), "max_buffer_bytes must be a whole number"),
+        (lambda: Profiler().step(-1), "num_samples must be"),
+        (lambda: Profiler().export("unused"), "no recording"),
+        (lambda: record_memory("a", 1.5, allocated_bytes=1), "change_bytes must be"),
+    ],
+)
+def test_a_wrong_call(call, words):
+    with pytest.raises(UsageError, match=words):
+        call()
+
+
 def test_an_export_has_arguments_and_memory(tmp_path):
-    arguments = {"rows": 8, "rate": 0.5, "shape": (2, 3), "fused": True}
+    arguments = {"rows": numpy.int64(8), "rate": numpy.float32(0.5), "shape": (2, 3), "fused": True}
     with Profiler(host_name="trainer") as profiler, record("matmul", "operator", arguments):
         record_memory("pool", 3_000_000, allocated_bytes=3_000_000, free_bytes=5_000_000)
     session = Session(profiler.export(tmp_path / "new/trainer.xplane.pb"))
@@ -116,7 +172,7 @@ def test_an_export_has_arguments_and_memory(tmp_path):
     [
         (None, [list(range(10))]),
         ((2, 5), [[2, 3, 4]]),
-        (Cycle(closed=1, ready=1, record=2, repeat=2, skip_first=1), [[3, 4], [7, 8]]),
+        (StepCycle(closed=1, ready=1, record=2, repeat=2, skip_first=1), [[3, 4], [7, 8]]),
         (lambda step: StepState.RECORD_AND_RETURN if step == 6 else StepState.CLOSED, [[6]]),
     ],
 )
@@ -135,7 +191,7 @@ def test_schedules(schedule, expected):
 @pytest.mark.parametrize("logdir", ["{}/logs", "memory://recordings"])
 def test_each_recording_becomes_a_session(logdir, tmp_path):
     logdir = logdir.format(tmp_path)
-    train(Profiler(Cycle(closed=1, record=1), export_to(logdir)), 4)
+    train(Profiler(StepCycle(closed=1, record=1), export_to(logdir)), 4)
     system, top = fsspec.url_to_fs(logdir)
     assert len(system.find(top)) == 2
     assert len(Session(logdir).rows("steps")) == 1
@@ -213,7 +269,7 @@ def test_a_configuration(tmp_path, monkeypatch):
         ('{"scheduler": [1]}', r"\(first, end\)"),
         ('{"scheduler": [4, 2]}', "step"),
         ('{"scheduler": {"record": 0}}', "record"),
-        ('{"scheduler": {"record": "2"}}', "integers"),
+        ('{"scheduler": {"record": "2"}}', "record must be a whole number"),
         ('{"timer_only": "yes"}', "timer_only must be of the type bool"),
         ('{"targets": ["GPU"]}', "no device is traced"),
         ('{"on_trace_ready": {"system": {"module": "os"}}}', "no key 'system'"),

@@ -4,7 +4,9 @@ import gzip
 import json
 import logging
 import os
+import pickle
 import shutil
+import subprocess
 import sys
 import threading
 
@@ -13,7 +15,7 @@ import pandas
 import pytest
 import xprof_tools
 from captures import tpu_with_ops, tpu_with_steps
-from conftest import TESTDATA, runner
+from conftest import TESTDATA, runner, with_package
 from xprof_tools import CaptureWarning, FileError, Session, UsageError
 from xspace import write
 
@@ -54,14 +56,14 @@ def test_writing_files(tpu, tmp_path):
         "hlo_stats", "csv"
     )
     with pytest.raises(UsageError, match="overwrite the capture"):
-        session.write(tpu, "hlo_stats")
+        session.write(tpu, "hlo_stats", "json")
 
 
 def test_report_and_diff_are_the_programs(tmp_path, report):
     shutil.unpack_archive(TESTDATA / "cpu-jax-regression/runs.tar.xz", tmp_path)
     base, new = tmp_path / "cpu-jax-before", tmp_path / "cpu-jax-after"
     assert Session(base).report() == json.loads(report("--format=json", base).stdout)
-    Session(base).write_report(tmp_path / "report.html")
+    Session(base).write_report(tmp_path / "report.html", "html")
     assert (tmp_path / "report.html").read_text() == report("--format=html", base).stdout
     diff = runner("xprof-diff")
     found = xprof_tools.diff(base, Session(new))
@@ -79,6 +81,10 @@ def test_report_and_diff_are_the_programs(tmp_path, report):
     [
         (lambda path: Session([]), "at least one path"),
         (lambda path: Session(path, hosts=["nope"]), "there is no host nope"),
+        (lambda path: Session(path, hosts=[]), "one or more names"),
+        (lambda path: Session(path).rows("events", names=["a,b"]), "without commas"),
+        (lambda path: Session(f"{path}\0b"), "null character"),
+        (lambda path: xprof_tools.diff(path, path, threshold="5"), "must be a percentage"),
         (lambda path: Session(path, threads=-1), "threads takes a whole number"),
         (lambda path: Session(path).json("nope"), "there is no tool"),
         (lambda path: Session(path).json("hlo_stats", colour="red"), "there is no option colour"),
@@ -126,10 +132,38 @@ def test_other_threads_run_during_a_call(tpu, tmp_path):
     """The call waits for a pipe that only this thread fills, so with the GIL it would hang."""
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    writer = threading.Thread(target=Session(tpu).write, args=(pipe, "hlo_stats"))
+    writer = threading.Thread(target=Session(tpu).write, args=(pipe, "hlo_stats", "json"))
     writer.start()
     assert b"dot.1" in pipe.read_bytes()
     writer.join()
+
+
+def test_a_session_outlasts_a_change_of_folder_and_pickling(tpu, jax_hosts, monkeypatch):
+    monkeypatch.chdir(tpu.parent)
+    session = Session("host0.xplane.pb")
+    monkeypatch.chdir(jax_hosts)
+    assert (
+        session.modules() == pickle.loads(pickle.dumps(session)).modules() == ["jit_train_step(7)"]
+    )
+
+
+@pytest.mark.parametrize("call", ["session.convert('steps')", "profiler.step()"])
+def test_the_interpreter_ends_while_a_daemon_thread_is_in_a_call(tpu, call):
+    script = f"""
+import threading, time
+from xprof_tools import Profiler, Session, StepCycle
+session, profiler = Session({str(tpu)!r}), Profiler(StepCycle(), lambda _: time.sleep(0.001))
+def work():
+    profiler.start()
+    while True: {call}
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    for _ in range(3):
+        done = subprocess.run(
+            [sys.executable, "-c", script], env=with_package(), capture_output=True
+        )
+        assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_a_pipe_serves_several_calls(tpu, tmp_path):
@@ -161,6 +195,8 @@ def test_urls_are_found_as_folders_are(memory, tpu, jax_hosts, tmp_path):
     assert Session("memory://run.zip").convert("trace_viewer") == Session(jax_hosts).convert(
         "trace_viewer"
     )
+    memory.put(str(tpu), "/odd/c::d/h.xplane.pb")
+    assert Session("memory://odd").modules() == ["jit_train_step(7)"]
     assert Session(f"file://{tpu}").hosts() == ["host0"]
 
 
@@ -180,7 +216,7 @@ def test_writing_to_a_url(memory, tpu):
         "hlo_stats", "csv"
     )
     with pytest.raises(UsageError, match="overwrite the capture"):
-        session.write_report("memory://run/h.xplane.pb")
+        session.write_report("memory://run/h.xplane.pb", "html")
 
 
 def test_a_replaced_object_is_fetched_again(memory, tmp_path):

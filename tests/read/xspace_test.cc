@@ -55,7 +55,9 @@ class RandomSpace {
     fields.AddVarint(15, Number());
     fields.AddFixed32(16, 1);
     fields.AddFixed64(2000, Number());
-    *fields.AddLengthDelimited(500'000'000) = Text();
+    // GCC and Clang mangle the overload for a temporary differently.
+    const std::string text = Text();
+    fields.AddLengthDelimited(500'000'000, text);
   }
 
   void FillStat(xplane::XStat& stat) {
