@@ -6,7 +6,7 @@
 
 namespace xprof_tools::paddle {
 
-std::vector<SelfTime> FindSelfTimes(const std::vector<HostSpan>& spans) {
+std::vector<SelfStretch> FindSelfTimes(const std::vector<HostSpan>& spans) {
   std::vector<uint32_t> order(spans.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) {
@@ -14,8 +14,8 @@ std::vector<SelfTime> FindSelfTimes(const std::vector<HostSpan>& spans) {
            std::tie(spans[b].start_ns, spans[a].end_ns);
   });
 
-  std::vector<SelfTime> times;
-  std::vector<SelfTime> open{{.last_ns = UINT64_MAX}};
+  std::vector<SelfStretch> times;
+  std::vector<SelfStretch> open{{.last_ns = UINT64_MAX}};
   const auto own_until = [&](uint64_t last_ns) {
     if (!times.empty() && times.back().last_ns >= last_ns) return;
     const uint64_t first_ns = times.empty() ? 0 : times.back().last_ns + 1;
@@ -36,9 +36,9 @@ std::vector<SelfTime> FindSelfTimes(const std::vector<HostSpan>& spans) {
   return times;
 }
 
-std::vector<SelfTime>::const_iterator SelfTimeAt(const std::vector<SelfTime>& times,
-                                                 uint64_t time_ns) {
-  return std::ranges::lower_bound(times, time_ns, {}, &SelfTime::last_ns);
+std::vector<SelfStretch>::const_iterator SelfTimeAt(const std::vector<SelfStretch>& times,
+                                                    uint64_t time_ns) {
+  return std::ranges::lower_bound(times, time_ns, {}, &SelfStretch::last_ns);
 }
 
 }  // namespace xprof_tools::paddle
