@@ -35,6 +35,14 @@ void AddFlag(const Flag& flag, CLI::App& app) {
       ""));
 }
 
+void SetLayout(auto& formatter) {
+  formatter.column_width(32);
+  // Current releases would run the examples together as a paragraph.
+  if constexpr (requires { formatter.enable_footer_formatting(false); }) {
+    formatter.enable_footer_formatting(false);
+  }
+}
+
 // In reverse, as CLI11 takes them, and with underscores for the dashes inside flags.
 std::vector<std::string> Arguments(int argc, char** argv) {
   std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
@@ -85,7 +93,7 @@ ParsedCall ParseCommandLine(std::string_view program, const std::string& summary
   }
   CLI::App app(summary, std::string(program));
   app.allow_extras();
-  app.get_formatter()->column_width(32);
+  SetLayout(*app.get_formatter());
   app.set_version_flag("--version", Cat(program, " ", kVersion));
   app.require_subcommand(0, 1);
   std::vector<CLI::App*> apps;
