@@ -44,20 +44,16 @@ absl::StatusOr<FoundSession> Find(const std::vector<std::string>& paths, const O
 Outcome Use(const absl::StatusOr<FoundSession>& found,
             absl::FunctionRef<absl::Status(OpenSession&)> use) {
   if (!found.ok()) return OutcomeOf(found.status(), {});
-  Workers workers(found->thread_count());
   Diagnostics diagnostics;
-  const auto session = found->Open(workers, diagnostics);
-  return OutcomeOf(session.ok() ? use(**session) : session.status(), diagnostics);
+  const absl::Status status = found->Use(diagnostics, use);
+  return OutcomeOf(status, diagnostics);
 }
 
-Names List(const absl::StatusOr<FoundSession>& found,
-           absl::FunctionRef<absl::StatusOr<std::vector<std::string>>(OpenSession&)> list) {
-  std::vector<std::string> names;
-  Outcome outcome = Use(found, [&](OpenSession& session) -> absl::Status {
-    ASSIGN_OR_RETURN(names, list(session));
-    return session.CheckDamage();
-  });
-  return {std::move(outcome), std::move(names)};
+Names List(const absl::StatusOr<FoundSession>& found, FoundSession::Lister list) {
+  if (!found.ok()) return {OutcomeOf(found.status(), {})};
+  Diagnostics diagnostics;
+  const auto names = found->List(diagnostics, list);
+  return {OutcomeOf(names.status(), diagnostics), names.value_or(std::vector<std::string>())};
 }
 
 }  // namespace

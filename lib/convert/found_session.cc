@@ -63,4 +63,21 @@ absl::StatusOr<std::unique_ptr<Session>> FoundSession::Open(Workers& workers,
   return Session::OpenFiles(std::move(files), options_, workers, diagnostics);
 }
 
+absl::Status FoundSession::Use(Diagnostics& diagnostics,
+                               absl::FunctionRef<absl::Status(Session&)> use) const {
+  Workers workers(thread_count_);
+  ASSIGN_OR_RETURN(const auto session, Open(workers, diagnostics));
+  return use(*session);
+}
+
+absl::StatusOr<std::vector<std::string>> FoundSession::List(Diagnostics& diagnostics,
+                                                            Lister list) const {
+  std::vector<std::string> names;
+  RETURN_IF_ERROR(Use(diagnostics, [&](Session& session) -> absl::Status {
+    ASSIGN_OR_RETURN(names, list(session));
+    return session.CheckDamage();
+  }));
+  return names;
+}
+
 }  // namespace xprof_tools

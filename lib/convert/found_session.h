@@ -27,9 +27,13 @@ class FoundSession {
   // `options` are those of ReadingFlags. A stream is read now, since it cannot be read twice.
   static absl::StatusOr<FoundSession> Of(std::vector<HostFile> files, const NamedValues& options);
 
-  int thread_count() const { return thread_count_; }
   std::vector<std::string> host_names() const;
   absl::StatusOr<std::unique_ptr<Session>> Open(Workers& workers, Diagnostics& diagnostics) const;
+
+  // These open it for one call, with threads of its own.
+  absl::Status Use(Diagnostics& diagnostics, absl::FunctionRef<absl::Status(Session&)> use) const;
+  using Lister = absl::FunctionRef<absl::StatusOr<std::vector<std::string>>(Session&)>;
+  absl::StatusOr<std::vector<std::string>> List(Diagnostics& diagnostics, Lister list) const;
 
  private:
   std::vector<HostFile> files_;

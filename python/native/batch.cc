@@ -45,8 +45,8 @@ struct PythonBatch {
 // Converts sessions and digests hosts, in whichever process it is.
 class Converter {
  public:
-  Converter(const Words& arguments, nb::object store, int threads)
-      : store_(std::move(store)), own_workers_(threads), workers_(own_workers_) {
+  Converter(const Words& arguments, nb::object store)
+      : store_(std::move(store)), workers_(own_workers_) {
     PythonBatch batch([this](const BatchOptions& options, const Schedule&, Context& context) {
       options_ = options;
       context.quiet = true;
@@ -57,10 +57,7 @@ class Converter {
     }
   }
   Converter(BatchOptions options, nb::object store, Workers& workers)
-      : options_(std::move(options)),
-        store_(std::move(store)),
-        own_workers_(1),
-        workers_(workers) {}
+      : options_(std::move(options)), store_(std::move(store)), workers_(workers) {}
 
   // `digest_of` gives a host's digest by its name, or is None if the hosts are to be read here.
   nb::bytes ConvertSession(const nb::bytes& task, const std::string& output_dir,
@@ -105,7 +102,7 @@ class Converter {
 
   BatchOptions options_;
   nb::object store_;
-  Workers own_workers_;
+  Workers own_workers_{1};  // A task of Ray has one CPU.
   Workers& workers_;
 };
 
@@ -215,7 +212,7 @@ int Main(const Words& arguments, nb::handle before_local_run, nb::handle run) {
 
 void AddBatch(nb::module_& module) {
   nb::class_<Converter>(module, "Converter")
-      .def(nb::init<const Words&, nb::object, int>())
+      .def(nb::init<const Words&, nb::object>())
       .def("convert", &Converter::ConvertSession, nb::arg(), nb::arg(), nb::arg().none())
       .def("digest", &Converter::Digest)
       .def("split_hosts", &Converter::SplitHosts);

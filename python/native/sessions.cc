@@ -51,35 +51,26 @@ HeldSession HoldBytes(const Names& names, const std::vector<nb::bytes>& captures
               [&](Diagnostics& diagnostics) { return NameHosts(std::move(files), diagnostics); });
 }
 
-void Use(const HeldSession& held, absl::FunctionRef<absl::Status(Session&)> use) {
+Names List(const HeldSession& held, FoundSession::Lister list) {
   Diagnostics diagnostics;
-  const absl::Status status = WithoutGil([&]() -> absl::Status {
-    Workers workers(held.found.thread_count());
-    ASSIGN_OR_RETURN(const auto session, held.found.Open(workers, diagnostics));
-    return use(*session);
-  });
-  Conclude(status, diagnostics);
-}
-
-Names List(const HeldSession& held, absl::FunctionRef<absl::StatusOr<Names>(Session&)> list) {
-  Names names;
-  Use(held, [&](Session& session) -> absl::Status {
-    ASSIGN_OR_RETURN(names, list(session));
-    return session.CheckDamage();
-  });
-  return names;
+  absl::StatusOr<Names> names = WithoutGil([&] { return held.found.List(diagnostics, list); });
+  Conclude(names.status(), diagnostics);
+  return *std::move(names);
 }
 
 // Gives what `write` writes, or puts that in the file at `path`.
 nb::bytes Write(const HeldSession& held, const Path& path,
                 absl::FunctionRef<absl::Status(Session&, Output&)> write) {
   StringOutput answer;
-  Use(held, [&](Session& session) -> absl::Status {
+  const auto use = [&](Session& session) -> absl::Status {
     if (!path) return write(session, answer);
     ASSIGN_OR_RETURN(const auto file, CreateOutputFile(*path, session));
     RETURN_IF_ERROR(write(session, *file));
     return file->Finish();
-  });
+  };
+  Diagnostics diagnostics;
+  const absl::Status status = WithoutGil([&] { return held.found.Use(diagnostics, use); });
+  Conclude(status, diagnostics);
   return ToBytes(answer.text);
 }
 

@@ -39,7 +39,7 @@ class Call(NamedTuple):
             if not os.path.exists(path):
                 raise FileError(f"a worker does not see {path}: give a shared folder, or a URL")
         os.environ.update(self.environment)
-        return _native.Converter(self.arguments, Store(), 1)
+        return _native.Converter(self.arguments, Store())
 
 
 def _cause(error: BaseException) -> str:

@@ -64,7 +64,6 @@ class LightningProfiler(profilers.Profiler):
         self.paths: list[str] = []
         """The captures that were written."""
         self._schedule = schedule
-        self._spans: dict[str, record] = {}
         self._open_spans: dict[str, record] = {}
         self._process_id: int | None = None
         self._depth = 0
@@ -75,13 +74,7 @@ class LightningProfiler(profilers.Profiler):
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned process starts a recording of its own."""
-        fresh: dict[str, Any] = {
-            "profiler": None,
-            "_process_id": None,
-            "_spans": {},
-            "_open_spans": {},
-        }
-        return {**self.__dict__, **fresh}
+        return {**self.__dict__, "profiler": None, "_process_id": None, "_open_spans": {}}
 
     def __del__(self) -> None:
         """Lightning's would tear down, and so write files, whenever the collector runs."""
@@ -125,10 +118,8 @@ class LightningProfiler(profilers.Profiler):
             assert self.profiler is not None
             self._has_batch = False
             self.profiler.step()
-        if action_name not in self._spans:
-            self._spans[action_name] = _span_of(action_name)
-        self._open_spans[action_name] = self._spans[action_name]
-        self._spans[action_name].__enter__()
+        span = self._open_spans[action_name] = _span_of(action_name)
+        span.__enter__()
 
     def stop(self, action_name: str) -> None:
         if span := self._open_spans.pop(action_name, None):
@@ -160,7 +151,6 @@ class LightningProfiler(profilers.Profiler):
 
     def _finish(self) -> None:
         self._open_spans.clear()
-        self._spans.clear()
         if self.profiler is not None and self._is_running():
             self._process_id = None
             self.profiler.stop()
